@@ -1,0 +1,181 @@
+#include "model/transformer.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace vrf {
+
+void Transformer::forecast(const Plan& plan, int begin, int end, const Ring& records, float* out) {
+  const Config& config = w_.config;
+  const int64_t history = config.rules.history, width = config.rules.token_width();
+  const int windows = end - begin, rows = windows * config.steps();
+  const int64_t size = int64_t{config.steps()} * config.outputs();
+  const uint8_t* const tokens = &plan.window_tokens[begin * history * width];
+
+  const Rows x =
+      decode(tokens, windows, encode(&plan.window_links[begin * history], windows, records));
+  const Rows logits = projected_.rows(rows, w_.head.width);
+  linear(w_.head, rows, x, logits);
+  out += begin * size;
+  (config.rules.multi_label ? kernels_.sigmoid : kernels_.softmax)(rows, config.outputs(), logits,
+                                                                   out);
+  for (int i = 0; i < windows; ++i) {
+    state_the_present(tokens + ((i + 1) * history - 1) * width, out + i * size);
+  }
+}
+
+// Step 0 is trained only where its label is hidden. Where it is given, it is the answer.
+void Transformer::state_the_present(const uint8_t* token, float* out) const {
+  const auto set = [](uint8_t flag) { return flag != 0; };
+  if (std::any_of(token, token + w_.config.rules.token_width(), set)) {
+    std::transform(token, token + w_.config.outputs(), out, set);
+  }
+}
+
+// A masked key frame is read by nothing, so it gets no row at all.
+Rows Transformer::encode(const int64_t* links, int windows, const Ring& records) {
+  const int history = w_.config.rules.history, qkv_width = 3 * w_.attention;
+  rows_.clear();
+  positions_.clear();
+  offsets_.assign(1, 0);
+  for (int i = 0; i < windows; ++i) {
+    for (int t = 0; t < history; ++t, ++links) {
+      if (*links < 0) continue;
+      rows_.push_back(records.row(*links));
+      positions_.push_back(t);
+    }
+    offsets_.push_back(static_cast<int32_t>(rows_.size()));
+  }
+
+  const int rows = offsets_.back();
+  const Rows x = memory_.rows(rows, w_.model + w_.hidden), mixed = mixed_.rows(rows, w_.attention);
+  kernels_.sum({rows, w_.model, records.rows(rows_.data()),
+                w_.encoder_positions.rows(positions_.data()), nullptr, nullptr, x});
+  for (const EncoderLayer& layer : w_.encoder) {
+    const bool first = &layer == &w_.encoder.front();
+    const Linear& projection = layer.attention.query_key_value;
+    const float* const scale = norm(rows, x, scale_);
+    const Rows all = projected_.rows(first ? history : rows, qkv_width);
+    if (!first) linear(projection, rows, x, all, {scale});
+    for (int i = 0; i < windows; ++i) {
+      const int row = offsets_[i], count = offsets_[i + 1] - row;
+      const Rows qkv = first ? all : from_row(all, row);
+      if (first) {
+        kernels_.sum({count, qkv_width, records.rows(&rows_[row], w_.model),
+                      w_.encoder_positions.rows(&positions_[row], w_.model), scale + row,
+                      projection.bias.values.data(), qkv});
+      }
+      attend(count, qkv, count, from_column(qkv, w_.attention), false, from_row(mixed, row));
+    }
+    linear(layer.attention.out, rows, mixed, x, {nullptr, x});
+    feed_forward(layer.feed_forward, rows, x);
+  }
+  return x;
+}
+
+// Rows of `x` have room for the hidden layer, which stays there for the head.
+void Transformer::feed_forward(const FeedForward& layer, int rows, Rows x) {
+  const Rows hidden = from_column(x, w_.model);
+  linear(layer.up, rows, x, hidden, {norm(rows, x, scale_), {}, nullptr, true});
+  if (layer.down.width) linear(layer.down, rows, hidden, x, {nullptr, x});
+}
+
+Rows Transformer::decode(const uint8_t* tokens, int windows, Rows memory) {
+  const int length = w_.config.rules.history + w_.config.horizon;
+  const float* const memory_scale = norm(offsets_.back(), memory, memory_scale_);
+  Rows x = embed_tokens(tokens, windows);
+  for (const DecoderLayer& layer : w_.decoder) {
+    const bool first = &layer == &w_.decoder.front();
+    const int wanted = &layer == &w_.decoder.back() ? w_.config.steps() : length;
+    const int sequences = first ? static_cast<int>(patterns_.size()) : windows;
+    const Rows attended = decoder_self_attention(layer, sequences, x, wanted);
+
+    const int shared_rows = sequences * wanted, rows = windows * wanted;
+    const Rows queries = queries_.rows(shared_rows, w_.attention);
+    linear(layer.cross_query, shared_rows, attended, queries,
+           {norm(shared_rows, attended, scale_)});
+    const Rows key_value = projected_.rows(offsets_.back(), 2 * w_.attention);
+    linear(layer.cross_key_value, offsets_.back(), memory, key_value, {memory_scale});
+    const Rows mixed = mixed_.rows(rows, w_.attention);
+    rows_.clear();
+    for (int i = 0; i < windows; ++i) {
+      const int shared = (first ? pattern_of_[i] : i) * wanted;
+      attend(wanted, from_row(queries, shared), offsets_[i + 1] - offsets_[i],
+             from_row(key_value, offsets_[i]), false, from_row(mixed, i * wanted));
+      for (int t = 0; t < wanted; ++t) rows_.push_back(shared + t);
+    }
+    x = stream_.rows(rows, w_.model + w_.hidden);
+    linear(layer.cross_out, rows, mixed, x, {nullptr, picked(attended, rows_)});
+    feed_forward(layer.feed_forward, rows, x);
+  }
+  return x;
+}
+
+// Returns the records of each distinct token sequence, with positions added.
+Rows Transformer::embed_tokens(const uint8_t* tokens, int windows) {
+  const int history = w_.config.rules.history, width = w_.config.rules.token_width();
+  const int length = history + w_.config.horizon, unknown = width;
+  patterns_.clear();
+  pattern_of_.clear();
+  for (int i = 0; i < windows; ++i, tokens += history * width) {
+    const auto same = [&](const uint8_t* other) {
+      return !std::memcmp(other, tokens, history * width);
+    };
+    const auto found = std::find_if(patterns_.begin(), patterns_.end(), same);
+    pattern_of_.push_back(static_cast<int32_t>(found - patterns_.begin()));
+    if (found == patterns_.end()) patterns_.push_back(tokens);
+  }
+
+  const Rows all = token_records_.rows(patterns_.size() * length, w_.record());
+  int row = 0;
+  for (const uint8_t* pattern : patterns_) {
+    for (int t = 0; t < length; ++t) {
+      const Rows out = from_row(all, row++);
+      ConstRows base = from_row(w_.decoder_positions.rows(nullptr), t);
+      const auto add = [&](int32_t token) {
+        kernels_.sum({1, w_.record(), base, w_.tokens.rows(&token), nullptr, nullptr, out});
+        base = out;
+      };
+      for (int token = 0; t < history && token < width; ++token) {
+        if (pattern[t * width + token]) add(token);
+      }
+      if (base.base != out.base) add(unknown);
+    }
+  }
+  return all;
+}
+
+// Returns the residual stream after causal self-attention, for each sequence's last `wanted` rows.
+Rows Transformer::decoder_self_attention(const DecoderLayer& layer, int sequences, Rows x,
+                                         int wanted) {
+  const int length = w_.config.rules.history + w_.config.horizon, qkv_width = 3 * w_.attention;
+  const bool first = &layer == &w_.decoder.front();
+  const Linear& projection = layer.attention.query_key_value;
+  const float* const scale = norm(sequences * length, x, scale_);
+  const Rows all = projected_.rows(first ? length : sequences * length, qkv_width);
+  if (!first) linear(projection, sequences * length, x, all, {scale});
+
+  const Rows mixed = mixed_.rows(sequences * wanted, w_.attention);
+  rows_.clear();
+  for (int i = 0; i < sequences; ++i) {
+    const int row = i * length;
+    const Rows qkv = first ? all : from_row(all, row);
+    if (first) {
+      kernels_.sum({length,
+                    qkv_width,
+                    from_column(from_row(x, row), w_.model),
+                    {w_.zeros.values.data()},
+                    scale + row,
+                    projection.bias.values.data(),
+                    qkv});
+    }
+    attend(wanted, from_row(qkv, length - wanted), length, from_column(qkv, w_.attention), true,
+           from_row(mixed, i * wanted));
+    for (int t = length - wanted; t < length; ++t) rows_.push_back(row + t);
+  }
+  const Rows attended = attended_.rows(sequences * wanted, w_.model);
+  linear(layer.attention.out, sequences * wanted, mixed, attended, {nullptr, picked(x, rows_)});
+  return attended;
+}
+
+}  // namespace vrf
