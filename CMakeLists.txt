@@ -1,0 +1,64 @@
+cmake_minimum_required(VERSION 3.18)
+project(vrf_fast LANGUAGES CXX)
+
+option(VRF_PYTHON "Build the Python module" OFF)
+option(VRF_TESTS "Build the C++ tests" OFF)
+option(VRF_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include_directories(csrc)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${VRF_WERROR}>:-Werror>)
+
+find_package(Threads REQUIRED)
+add_library(vrf_core STATIC
+  csrc/kernels/dispatch.cpp
+  csrc/model/crew.cpp
+  csrc/model/embedder.cpp
+  csrc/model/matrix.cpp
+  csrc/model/session.cpp
+  csrc/model/tensors.cpp
+  csrc/model/transformer.cpp
+  csrc/model/weights.cpp
+  csrc/scene/planner.cpp
+  csrc/scene/recording.cpp
+  csrc/scene/window_batch.cpp)
+target_link_libraries(vrf_core PUBLIC Threads::Threads)
+
+# The kernels are compiled once per instruction set. Nothing else gets these flags.
+function(add_kernels name)
+  add_library(kernels_${name} OBJECT csrc/kernels/table.cpp)
+  target_compile_definitions(kernels_${name} PRIVATE VRF_TABLE=kernels_${name} VRF_NAME="${name}")
+  target_compile_options(kernels_${name} PRIVATE
+    -ffp-contract=fast -fno-math-errno -fopenmp-simd ${ARGN})
+  target_sources(vrf_core PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernels(baseline)
+  add_kernels(avx2 -mavx2 -mfma)
+  add_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mfma -mprefer-vector-width=512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  add_kernels(neon)
+else()
+  message(FATAL_ERROR "vrf-fast runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+if(VRF_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  pybind11_add_module(_core NO_EXTRAS csrc/python/module.cpp)
+  target_link_libraries(_core PRIVATE vrf_core)
+endif()
+
+if(VRF_TESTS)
+  enable_testing()
+  add_executable(kernels_test csrc/tests/kernels_test.cpp)
+  target_link_libraries(kernels_test PRIVATE vrf_core)
+  add_test(NAME kernels COMMAND kernels_test)
+endif()

@@ -1,0 +1,86 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# The structured arrays here are the structs of csrc/scene.
+KEY_FRAME: np.dtype[np.void]
+SIGHTING: np.dtype[np.void]
+INTERVAL: np.dtype[np.void]
+CROP: np.dtype[np.void]
+FOREIGN_PREDICATE: int
+NONE_PREDICATE: int
+MAX_DIAGONALS: float
+
+def tick(
+    seconds: NDArray[np.float64], numerator: int, denominator: int, /
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+def instruction_sets() -> list[str]: ...
+def choose_instruction_set(name: str, /) -> str: ...
+
+class Rules:
+    def __init__(
+        self,
+        history: int,
+        predicates: int,
+        pairs: NDArray[np.bool_],
+        multi_label: bool,
+        has_none: bool,
+    ) -> None: ...
+
+class Recording:
+    def __init__(
+        self,
+        rules: Rules,
+        key_frames: NDArray[np.void],
+        sightings: NDArray[np.void],
+        intervals: NDArray[np.void],
+        track_names: Sequence[str],
+        crops: NDArray[np.void] | None,
+        /,
+    ) -> None: ...
+    @property
+    def done(self) -> bool: ...
+    def plan(self, rules: Rules, /) -> dict[str, NDArray[Any]]: ...
+
+class Config:
+    def __init__(
+        self,
+        rules: Rules,
+        horizon: int,
+        d_graph: int,
+        d_model: int,
+        d_feed_forward: int,
+        heads: int,
+        encoder_layers: int,
+        decoder_layers: int,
+        d_visual: int,
+        d_semantic: int,
+        geometry: bool,
+        motion: bool,
+        scene: bool,
+    ) -> None: ...
+
+class Weights:
+    def __init__(
+        self, config: Config, tensors: Mapping[str, NDArray[np.float32]], instruction_set: str, /
+    ) -> None: ...
+
+class Session:
+    def __init__(self, weights: Weights, threads: int, /) -> None: ...
+    def forecast(
+        self, recording: Recording, visual: NDArray[np.floating] | None, limit: int, /
+    ) -> tuple[NDArray[np.void], NDArray[np.float32]]: ...
+    def forecast_windows(
+        self,
+        boxes: ArrayLike,
+        categories: ArrayLike,
+        diagonal: float,
+        present: ArrayLike | None,
+        labels: ArrayLike | None,
+        visual: ArrayLike | None,
+        /,
+    ) -> NDArray[np.float32]: ...
+    @property
+    def multiply_adds(self) -> int: ...
