@@ -1,0 +1,141 @@
+"""What a model is made of, apart from its weights."""
+
+from fractions import Fraction
+from typing import Literal, get_args
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from vrf_fast import _core
+from vrf_fast.errors import VrfError, listing
+
+Feature = Literal["visual", "semantic", "geometry", "motion", "scene"]
+FEATURES: tuple[Feature, ...] = get_args(Feature)
+NONE = "none"
+MAX_NAMES = 4096
+
+_LIMITS = {
+    "history": 64,
+    "horizon": 64,
+    "d_graph": 2048,
+    "d_model": 2048,
+    "d_feed_forward": 8192,
+    "heads": 2048,
+    "encoder_layers": 12,
+    "decoder_layers": 12,
+    "d_semantic": 2048,
+    "d_visual": 16384,
+}
+
+
+def canonical(name: str) -> str:
+    """The form in which category and predicate names are compared and stored."""
+    return name.strip().lower()
+
+
+class Architecture(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    features: tuple[Feature, ...]
+    d_graph: int
+    d_model: int
+    d_feed_forward: int
+    heads: int
+    d_semantic: int
+    d_visual: int = 1536
+    encoder_layers: int = 1
+    decoder_layers: int = 1
+    history: int = 10
+    horizon: int = 5
+
+    def __post_init__(self) -> None:
+        for name, limit in _LIMITS.items():
+            if not 1 <= getattr(self, name) <= limit:
+                raise VrfError(f"{name} is {getattr(self, name)}; it must be from 1 to {limit}")
+        if self.d_model % self.heads:
+            raise VrfError(f"{self.heads} heads do not divide a d_model of {self.d_model}")
+        if not self.features or not set(self.features) <= set(FEATURES):
+            raise VrfError(f"the features must be one or more of {listing(FEATURES)}")
+
+
+PRESETS = {
+    "compact": Architecture(
+        features=("semantic", "geometry", "motion", "scene"),
+        d_graph=64,
+        d_model=64,
+        d_feed_forward=128,
+        heads=4,
+        d_semantic=16,
+    ),
+    "paper": Architecture(
+        features=("visual", "semantic", "geometry"),
+        d_graph=512,
+        d_model=256,
+        d_feed_forward=1024,
+        heads=32,
+        d_semantic=300,
+    ),
+}
+
+
+class Vocabulary(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    categories: tuple[str, ...]
+    pairs: tuple[tuple[str, str], ...]
+    """The subject and object categories that are forecast."""
+    predicates: tuple[str, ...]
+    """Without `none`."""
+    multi_label: bool
+    """Whether several predicates can hold at once: sigmoids, not a softmax."""
+    has_none: bool
+    """Whether a pair can have no predicate."""
+
+    def __post_init__(self) -> None:
+        for kind, names in (("categories", self.categories), ("predicates", self.predicates)):
+            if not 1 <= len(names) <= MAX_NAMES:
+                raise VrfError(f"there are {len(names)} {kind}; a model takes 1 to {MAX_NAMES}")
+            if len(set(names)) < len(names) or any(name != canonical(name) for name in names):
+                raise VrfError(f"the {kind} must be distinct lower-case names")
+        if NONE in self.predicates:
+            raise VrfError(f"'{NONE}' cannot be the name of a predicate")
+        if not self.pairs or not {name for pair in self.pairs for name in pair} <= {
+            *self.categories
+        }:
+            raise VrfError("the pairs must be made of the categories")
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        """The names of a forecast's probabilities."""
+        return self.predicates + (NONE,) * (self.has_none and not self.multi_label)
+
+    def pair_matrix(self) -> NDArray[np.bool_]:
+        number = {name: i for i, name in enumerate(self.categories)}
+        matrix = np.zeros((len(number), len(number)), bool)
+        for subject, object_ in self.pairs:
+            matrix[number[subject], number[object_]] = True
+        return matrix
+
+
+class ModelConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    architecture: Architecture
+    vocabulary: Vocabulary
+    every: tuple[int, int]
+    """Seconds between key frames, as numerator and denominator."""
+    backbone: str | None = None
+    """What made the visual features."""
+
+    def __post_init__(self) -> None:
+        if not all(0 < part < 2**31 for part in self.every) or self.period < Fraction(1, 1000):
+            raise VrfError("`every` must be a simple fraction of a second, and at least 1/1000")
+
+    @property
+    def period(self) -> Fraction:
+        return Fraction(*self.every)
+
+    def rules(self) -> _core.Rules:
+        words = self.vocabulary
+        return _core.Rules(
+            history=self.architecture.history,
+            predicates=len(words.predicates),
+            pairs=words.pair_matrix(),
+            multi_label=words.multi_label,
+            has_none=words.has_none,
+        )

@@ -1,0 +1,40 @@
+"""Writing files whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from vrf_fast.errors import VrfError
+
+
+def check_writable(path: Path) -> None:
+    """Fails now, before long work, if `path` cannot be replaced."""
+    if path.exists() and not path.is_file():
+        raise VrfError(f"{path}: this is not a regular file, so it cannot be the output")
+    if not path.parent.is_dir():
+        raise VrfError(f"{path}: the folder {path.parent} does not exist")
+    if not os.access(path.parent, os.W_OK):
+        raise VrfError(f"{path}: the folder {path.parent} cannot be written to")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Opens a neighbour of `path`, which takes its place only if the block ends well."""
+    check_writable(path)
+    target = path.resolve()
+    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise VrfError(f"{path}: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Tracked boxes and their relations, and the readers of their files."""

@@ -1,0 +1,32 @@
+"""Picks a video's key frames by the clock."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vrf_fast import _core
+from vrf_fast.tracks.tracks import Tracks
+
+
+class KeyFrames(NamedTuple):
+    frames: NDArray[np.int64]
+    slots: NDArray[np.int64]
+    """Rising. A slot with no frame is skipped."""
+
+    def locate(self, frames: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """Which of `frames` are key frames, and which key frame each of those is."""
+        position = np.searchsorted(self.frames, frames)
+        rows = np.flatnonzero(np.append(self.frames, -1)[position] == frames)
+        return rows, position[rows]
+
+
+def clock_key_frames(tracks: Tracks, every: Fraction, *, offset_seconds: float = 0) -> KeyFrames:
+    """The first frame of each slot of `every` seconds, on a clock set ahead by `offset_seconds`."""
+    first = tracks.frames[0] % tracks.frame_step if len(tracks.frames) else 0
+    frames = np.arange(first, tracks.frame_count, tracks.frame_step)
+    positions, slots = _core.tick(
+        frames / tracks.fps + offset_seconds, every.numerator, every.denominator
+    )
+    return KeyFrames(frames[positions], slots)

@@ -1,0 +1,85 @@
+"""Matches an input's category and predicate names to a model's."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vrf_fast import _core
+from vrf_fast.config import NONE, Vocabulary, canonical
+from vrf_fast.errors import VrfError, listing
+from vrf_fast.tracks.tracks import Tracks
+
+
+class Renaming:
+    """Gives a name's canonical form, after the user's replacements."""
+
+    def __init__(self, replacements: Mapping[str, str] | None = None) -> None:
+        self.replacements = {
+            canonical(old): canonical(new) for old, new in (replacements or {}).items()
+        }
+
+    def __call__(self, name: str) -> str:
+        name = canonical(name)
+        return self.replacements.get(name, name)
+
+
+class Names:
+    """Numbers the names of any number of inputs, and keeps count of those it could not."""
+
+    def __init__(self, vocabulary: Vocabulary, rename: Mapping[str, str] | None = None) -> None:
+        self._vocabulary, self._rename = vocabulary, Renaming(rename)
+        self._categories = {name: i for i, name in enumerate(vocabulary.categories)}
+        self._predicates = {name: i for i, name in enumerate(vocabulary.predicates)}
+        self._predicates[NONE] = _core.NONE_PREDICATE
+        self._skipped: Counter[str] = Counter()
+        self._foreign: Counter[str] = Counter()
+        self._any_known = False
+        for old, new in self._rename.replacements.items():
+            if new not in self._categories and new not in self._predicates:
+                raise VrfError(
+                    f"cannot map {old} to {new}, which the model does not know. Its categories "
+                    f"are {listing(vocabulary.categories)}; its predicates are "
+                    f"{listing(vocabulary.outputs)}"
+                )
+
+    def categories(self, tracks: Tracks) -> NDArray[np.int32]:
+        """Each track's category number, or -1."""
+        names = list(map(self._rename, tracks.categories))
+        self._skipped.update(name for name in names if name not in self._categories)
+        numbers = np.array([self._categories.get(name, -1) for name in names], np.int32)
+        self._any_known |= bool((numbers >= 0).any())
+        return numbers
+
+    def predicate(self, name: str) -> int:
+        name = self._rename(name)
+        if name not in self._predicates:
+            self._foreign[name] += 1
+        return self._predicates.get(name, _core.FOREIGN_PREDICATE)
+
+    def report(self, source: str) -> list[str]:
+        """Says what was left out of the inputs so far. Raises if that was every track."""
+        notes = []
+        if self._skipped:
+            known = self._vocabulary.categories
+            advice = (
+                f"({_counted(self._skipped)}). The model knows {listing(known)}. To rename a "
+                f"category, use --map OLD=NEW, or rename={{OLD: NEW}} in Python"
+            )
+            if not self._any_known:
+                raise VrfError(f"{source}: no track has a category that the model knows {advice}")
+            count = self._skipped.total()
+            notes.append(
+                f"{source}: skipped {count} track{'s' * (count > 1)} of unknown category {advice}"
+            )
+        if self._foreign:
+            notes.append(
+                f"{source}: ignored relations whose predicate is unknown ({_counted(self._foreign)}). "
+                f"The model knows {listing(self._vocabulary.outputs)}; --map renames these too"
+            )
+        return notes
+
+
+def _counted(names: Counter[str]) -> str:
+    return listing((f"{name}: {count}" for name, count in names.most_common()), most=10)

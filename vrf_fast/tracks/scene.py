@@ -1,0 +1,127 @@
+"""A video as one model sees it: key frames, known categories, and the pairs that they make."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vrf_fast import _core
+from vrf_fast.config import ModelConfig
+from vrf_fast.errors import VrfError, blame
+from vrf_fast.tracks.key_frames import KeyFrames, clock_key_frames
+from vrf_fast.tracks.names import Names
+from vrf_fast.tracks.tracks import Tracks
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A whole video's work, as arrays of the structs in csrc/scene/plan.h."""
+
+    nodes: NDArray[np.void]
+    links: NDArray[np.void]
+    unions: NDArray[np.void]
+    windows: NDArray[np.void]
+    window_links: NDArray[np.int64]
+    window_tokens: NDArray[np.uint8]
+    labels: NDArray[np.void]
+    label_tokens: NDArray[np.uint8]
+
+
+class Scene:
+    """Attributes:
+    categories: Each track's category number, or -1 if it is skipped.
+    sightings: The key frames' boxes, as the core takes them.
+    visual: The rows that a plan's `visual` fields name.
+    """
+
+    def __init__(
+        self,
+        tracks: Tracks,
+        config: ModelConfig,
+        names: Names,
+        *,
+        ignore_labels: bool = False,
+        key_frames: KeyFrames | None = None,
+    ) -> None:
+        self.tracks, self.config = tracks, config
+        self.key_frames = key_frames or clock_key_frames(tracks, config.period)
+        self.categories = names.categories(tracks)
+
+        rows, key_frame = self.key_frames.locate(tracks.frames)
+        known = self.categories[tracks.track[rows]] >= 0
+        rows, self._key_frame = rows[known], key_frame[known]
+        self.sightings = _table(
+            _core.SIGHTING,
+            track=tracks.track[rows],
+            category=self.categories[tracks.track[rows]],
+            box=tracks.boxes[rows] / tracks.diagonal,
+        )
+        self._intervals = np.empty(0, _core.INTERVAL) if ignore_labels else self._relate(names)
+        self.visual: NDArray[np.float32] | None = None
+        self._crops: NDArray[np.void] | None = None
+        if "visual" in config.architecture.features:
+            with blame(tracks.source):
+                self.visual, self._crops = self._look()
+
+    def recording(self) -> _core.Recording:
+        """A cursor at the first key frame."""
+        frames, slots = self.key_frames
+        ends = np.searchsorted(self._key_frame, np.arange(len(frames)), "right")
+        return _core.Recording(
+            self.config.rules(),
+            _table(_core.KEY_FRAME, frame=frames, slot=slots, sighting_end=ends),
+            self.sightings,
+            self._intervals,
+            list(map(str, self.tracks.ids.tolist())),
+            self._crops,
+        )
+
+    def plan(self) -> Plan:
+        with blame(self.tracks.source):
+            return Plan(**self.recording().plan(self.config.rules()))
+
+    def _relate(self, names: Names) -> NDArray[np.void]:
+        ids = self.tracks.ids[self.categories >= 0].tolist()
+        track = dict(zip(ids, np.flatnonzero(self.categories >= 0).tolist(), strict=True))
+        # A relation of a skipped track still shows that the video is annotated, as an empty interval.
+        rows = np.array(
+            [
+                (begin, end, track[subject], track[object_], names.predicate(predicate))
+                if subject in track and object_ in track
+                else (0, 0, 0, 0, names.predicate(predicate))
+                for subject, object_, predicate, begin, end in self.tracks.relations
+            ],
+            np.int64,
+        ).reshape(-1, 5)
+        # Annotations in some other vocabulary say nothing of the model's predicates, not even `none`.
+        if not track or (rows[:, 4] == _core.FOREIGN_PREDICATE).all():
+            rows = rows[:0]
+        begin, end = np.searchsorted(self.key_frames.frames, rows[:, :2]).T
+        return _table(_core.INTERVAL, begin=begin, end=end, statement=rows[:, 2:])
+
+    def _look(self) -> tuple[NDArray[np.float32], NDArray[np.void]]:
+        visual, width = self.tracks.visual, self.config.architecture.d_visual
+        if visual is None:
+            raise VrfError("the model needs visual features, and these tracks have none")
+        if (visual.backbone, visual.vectors.shape[1]) != (self.config.backbone, width):
+            raise VrfError(
+                f"the visual features are {visual.vectors.shape[1]} wide, from {visual.backbone}; "
+                f"the model's are {width} wide, from {self.config.backbone}"
+            )
+        ids = self.tracks.ids
+        if not np.isin(visual.ids, ids).all():
+            raise VrfError("the visual features name a track that the tracks lack")
+        rows, position = self.key_frames.locate(visual.frames)
+        key_frame = np.full(len(visual.frames), -1)
+        key_frame[rows] = position
+        low, high = np.sort(np.searchsorted(ids, visual.ids), axis=1).T
+        crops = _table(_core.CROP, key_frame=key_frame, low=low, high=high, row=np.arange(len(low)))
+        return visual.vectors, crops
+
+
+def _table(dtype: np.dtype[np.void], **columns: NDArray[Any]) -> NDArray[np.void]:
+    table = np.empty(len(next(iter(columns.values()))), dtype)
+    for name, column in columns.items():
+        table[name] = column
+    return table

@@ -1,0 +1,123 @@
+"""The JSON annotations of VidOR and ImageNet-VidVRD: one file a video."""
+
+import re
+from array import array
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from vrf_fast.errors import VrfError, blame
+from vrf_fast.tracks.tracks import Relation, Tracks
+
+_Integer = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+
+
+class _Corners(msgspec.Struct, gc=False):
+    xmin: float
+    ymin: float
+    xmax: float
+    ymax: float
+
+
+class _Box(msgspec.Struct, gc=False):
+    tid: _Integer
+    bbox: _Corners
+
+
+class _Entity(msgspec.Struct):
+    tid: _Integer
+    category: str
+
+
+class _Relation(msgspec.Struct):
+    subject_tid: _Integer
+    object_tid: _Integer
+    predicate: str
+    begin_fid: _Integer
+    end_fid: _Integer
+
+
+class _Video(msgspec.Struct, kw_only=True):
+    # Frames are decoded one at a time: as objects, a long video's boxes would take gigabytes.
+    trajectories: list[msgspec.Raw]
+    entities: list[_Entity] = msgspec.field(name="subject/objects")
+    fps: float
+    width: float
+    height: float
+    video_id: str | int | None = None
+    frame_count: _Integer | None = None
+    relation_instances: list[_Relation] | None = None
+
+
+# Not strict, so that 3.0 and "3" are read as 3.
+_VIDEO = msgspec.json.Decoder(_Video, strict=False)
+_FRAME = msgspec.json.Decoder(list[_Box], strict=False)
+
+
+def read_vidor(path: Path) -> Tracks:
+    with blame(path):
+        video = _decode(path)
+        counts, ids, boxes = _boxes(video.trajectories)
+        categories: dict[int, str] = {}
+        for entity in video.entities:
+            if categories.setdefault(entity.tid, entity.category) != entity.category:
+                raise VrfError(f"subject/objects gives track {entity.tid} two categories")
+    boxes[:, 2:] += 1  # the format's corners are inclusive
+    return Tracks(
+        frames=np.repeat(np.arange(len(counts)), counts),
+        ids=ids,
+        categories=categories,
+        boxes=boxes,
+        fps=video.fps,
+        frame_size=(video.width, video.height),
+        relations=[Relation(*msgspec.structs.astuple(r)) for r in video.relation_instances or ()],
+        frame_count=len(counts) if video.frame_count is None else video.frame_count,
+        name=path.stem if video.video_id is None else str(video.video_id),
+        source=str(path),
+    )
+
+
+def _decode(path: Path) -> _Video:
+    try:
+        text = path.read_text("utf-8-sig")
+        return _VIDEO.decode(text)
+    except UnicodeDecodeError as error:
+        raise VrfError(
+            f"byte {error.start} is not UTF-8 text; save the file as UTF-8 JSON"
+        ) from None
+    except msgspec.ValidationError as error:
+        raise VrfError(f"not a VidOR or VidVRD annotation: {error}") from None
+    except RecursionError:
+        raise VrfError("not a VidOR or VidVRD annotation: it is nested too deeply") from None
+    except msgspec.DecodeError as error:
+        raise VrfError(_describe_syntax(text, str(error))) from None
+
+
+def _describe_syntax(text: str, message: str) -> str:
+    found = re.search(r"\(byte (\d+)\)", message)
+    if not found:
+        return f"the JSON is cut short after {len(text):,} characters" if text else "it is empty"
+    at = len(text.encode()[: int(found[1])].decode(errors="ignore"))
+    line, column = text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at)
+    rest = text[at : at + 24]
+    finite = not re.match(r"-?(NaN|Infinity)", rest)
+    cause = "not valid JSON" if finite else "a number is not finite"
+    return f"line {line}, column {column}: {cause}, at {text[max(at - 24, 0) : at] + rest!r}"
+
+
+def _boxes(frames: list[msgspec.Raw]) -> tuple[list[int], NDArray[Any], NDArray[np.float64]]:
+    counts: list[int] = []
+    ids, corners = array("q"), array("d")
+    try:
+        for frame in frames:
+            boxes = _FRAME.decode(frame)
+            counts.append(len(boxes))
+            ids.fromlist([box.tid for box in boxes])
+            corners.fromlist([x for box in boxes for x in msgspec.structs.astuple(box.bbox)])
+    except msgspec.ValidationError as error:
+        cause = str(error).replace("`$", f"`$.trajectories[{len(counts)}]")
+        raise VrfError(f"frame {len(counts)}: {cause}") from None
+    return counts, np.asarray(ids), np.asarray(corners).reshape(-1, 4)
