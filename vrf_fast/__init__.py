@@ -1,0 +1,19 @@
+"""Forecasts what tracked things in a video will do to each other next."""
+
+from vrf_fast.engine.forecaster import Forecaster
+from vrf_fast.engine.forecasts import Forecasts
+from vrf_fast.errors import VrfError, VrfWarning
+from vrf_fast.tracks.read import read_tracks
+from vrf_fast.tracks.tracks import Relation, Tracks
+from vrf_fast.tracks.visual import VisualFeatures
+
+__all__ = [
+    "Forecaster",
+    "Forecasts",
+    "Relation",
+    "Tracks",
+    "VisualFeatures",
+    "VrfError",
+    "VrfWarning",
+    "read_tracks",
+]

@@ -1,0 +1,1 @@
+"""Loads models and runs them on the C++ core."""
