@@ -1,0 +1,1 @@
+"""From annotated tracks to vocabularies, splits and examples."""

@@ -1,0 +1,55 @@
+"""Chooses a model's categories, pairs, predicates and head from annotated tracks."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import msgspec
+
+from vrf_fast.config import NONE, PRESETS, ModelConfig, Vocabulary
+from vrf_fast.errors import VrfError
+from vrf_fast.tracks.names import Names, Renaming
+from vrf_fast.tracks.scene import Scene
+from vrf_fast.tracks.tracks import Tracks
+
+# Gaps rarer than this are taken for annotators' omissions: too few to learn `none` from.
+RAREST_NONE = 1 / 200
+
+
+def learn_vocabulary(
+    videos: Sequence[Tracks], every: Fraction, rename: Mapping[str, str] | None = None
+) -> Vocabulary:
+    name = Renaming(rename)
+    triples = set()
+    for video in videos:
+        category = dict(zip(video.ids.tolist(), map(name, video.categories), strict=True))
+        triples |= {
+            (category[subject], category[object_], name(predicate))
+            for subject, object_, predicate, begin, end in video.relations
+            if subject in category and object_ in category and begin < end
+        }
+    pairs = sorted({triple[:2] for triple in triples})
+    predicates = {triple[2] for triple in triples}
+    if not predicates - {NONE}:
+        raise VrfError("the training videos have no relations to learn from")
+    loosest = Vocabulary(
+        categories=tuple(sorted({category for pair in pairs for category in pair})),
+        pairs=tuple(pairs),
+        predicates=tuple(sorted(predicates - {NONE})),
+        multi_label=True,
+        has_none=True,
+    )
+
+    config = ModelConfig(
+        architecture=msgspec.structs.replace(PRESETS["compact"], history=1),
+        vocabulary=loosest,
+        every=every.as_integer_ratio(),
+    )
+    names, overlaps, gaps, labels = Names(loosest, rename), False, 0, 0
+    for video in videos:
+        tokens = Scene(video, config, names).plan().label_tokens
+        overlaps |= bool((tokens.sum(1) > 1).any())
+        gaps += int(tokens[:, -1].sum())
+        labels += len(tokens)
+    lone = len(loosest.predicates) == 1
+    has_none = overlaps or lone or NONE in predicates or gaps > RAREST_NONE * labels
+    return msgspec.structs.replace(loosest, multi_label=overlaps, has_none=has_none)

@@ -1,0 +1,1 @@
+"""Scores forecasts against annotations."""

@@ -1,0 +1,40 @@
+"""Forecasts that use nothing but the present label. Where it is unknown, they give the prior."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vrf_fast.evaluation.metrics import Cases, Floats
+
+_SMOOTHING = 0.1
+
+
+def count_transitions(cases: Cases, horizon: int, multi_label: bool) -> NDArray[np.float32]:
+    """How often each label followed each, at steps 1 to `horizon`."""
+    counts = []
+    for step in range(1, horizon + 1):
+        chosen = cases.present_known & (cases.step == step)
+        now, then = cases.present[chosen], cases.truth[chosen]
+        if multi_label:
+            table = [[(a & b).sum(0) for b in (~then, then)] for a in (~now, now)]
+            counts.append(np.transpose(table, (2, 0, 1)))
+        else:
+            counts.append(now.T.astype(np.float64) @ then)
+    return np.array(counts, np.float32)
+
+
+def transition_forecast(cases: Cases, counts: NDArray[np.float32]) -> Floats:
+    """For cases at steps 1 and on."""
+    step, smoothed = cases.step - 1, counts + _SMOOTHING
+    given = smoothed / smoothed.sum(-1, keepdims=True)
+    prior = smoothed.sum(-2) / smoothed.sum((-2, -1))[..., None]
+    if counts.ndim == 3:
+        given, prior = given[step, cases.present.argmax(1)], prior[step]
+    else:
+        given = np.where(cases.present, given[step, :, 1, 1], given[step, :, 0, 1])
+        prior = prior[step, :, 1]
+    return np.where(cases.present_known[:, None], given, prior)
+
+
+def repeat_forecast(cases: Cases, counts: NDArray[np.float32]) -> Floats:
+    prior = transition_forecast(cases, counts)
+    return np.where(cases.present_known[:, None], cases.present, prior)
