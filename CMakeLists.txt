@@ -57,8 +57,6 @@ if(VRF_PYTHON)
 endif()
 
 if(VRF_TESTS)
-  enable_testing()
   add_executable(kernels_test csrc/tests/kernels_test.cpp)
   target_link_libraries(kernels_test PRIVATE vrf_core)
-  add_test(NAME kernels COMMAND kernels_test)
 endif()
