@@ -7,6 +7,7 @@ from vrf_fast.tracks.read import read_tracks
 from vrf_fast.tracks.tracks import Relation, Tracks
 from vrf_fast.tracks.visual import VisualFeatures
 
+__version__ = "0.1.0"
 __all__ = [
     "Forecaster",
     "Forecasts",

@@ -34,6 +34,11 @@ def canonical(name: str) -> str:
     return name.strip().lower()
 
 
+def check_every(every: tuple[int, int]) -> None:
+    if not all(0 < part < 2**31 for part in every) or Fraction(*every) < Fraction(1, 1000):
+        raise VrfError("`every` must be a simple fraction such as 1/3, and at least 1/1000 s")
+
+
 class Architecture(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     features: tuple[Feature, ...]
     d_graph: int
@@ -123,8 +128,7 @@ class ModelConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fiel
     """What made the visual features."""
 
     def __post_init__(self) -> None:
-        if not all(0 < part < 2**31 for part in self.every) or self.period < Fraction(1, 1000):
-            raise VrfError("`every` must be a simple fraction of a second, and at least 1/1000")
+        check_every(self.every)
 
     @property
     def period(self) -> Fraction:

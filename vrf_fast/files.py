@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -18,6 +18,11 @@ def check_writable(path: Path) -> None:
         raise VrfError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise VrfError(f"{path}: the folder {path.parent} cannot be written to")
+
+
+def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
+    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
+        raise VrfError(f"{output}: this is an input, so it cannot be the output")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from vrf_fast.tracks.scene import Plan, Scene
 
 
 def window_targets(scene: Scene, plan: Plan) -> NDArray[np.uint8]:
-    """The true tokens at steps 0 to T: (window, step, P + 1). No flag is set where it is unknown."""
+    """The true tokens at steps 0 to T: (window, step, P + 1). An unknown one has no flag."""
     slots, steps = scene.key_frames.slots, scene.config.architecture.horizon + 1
     both = np.concatenate([plan.labels, plan.windows])
     tracks = np.int64(len(scene.tracks.ids))

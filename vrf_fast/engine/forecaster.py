@@ -32,7 +32,7 @@ class Forecaster:
         instruction_set: str | None = None,
         source: str = "the model",
     ) -> None:
-        self.model, self.config = model, model.config
+        self.model, self.config, self.source = model, model.config, source
         self.threads = _cores() if threads is None else threads
         if not 1 <= self.threads <= MAX_THREADS:
             raise VrfError(f"threads is {threads}; it must be from 1 to {MAX_THREADS}")
@@ -70,6 +70,11 @@ class Forecaster:
     @property
     def predicates(self) -> tuple[str, ...]:
         return self.config.vocabulary.outputs
+
+    @property
+    def multiply_adds(self) -> int:
+        """Executed so far by finished calls, in matrix products and attention."""
+        return sum(session.multiply_adds for session in self._idle)
 
     def forecast(
         self,

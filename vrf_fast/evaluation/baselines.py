@@ -32,7 +32,8 @@ def transition_forecast(cases: Cases, counts: NDArray[np.float32]) -> Floats:
     else:
         given = np.where(cases.present, given[step, :, 1, 1], given[step, :, 0, 1])
         prior = prior[step, :, 1]
-    return np.where(cases.present_known[:, None], given, prior)
+    forecast: Floats = np.where(cases.present_known[:, None], given, prior)
+    return forecast
 
 
 def repeat_forecast(cases: Cases, counts: NDArray[np.float32]) -> Floats:

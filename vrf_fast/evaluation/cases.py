@@ -13,7 +13,7 @@ def scene_cases(scene: Scene, video: int, first_step: int = 1) -> tuple[Cases, F
     """A video's cases, and where they lie among its forecasts: (window, step)."""
     plan = scene.plan()
     targets = window_targets(scene, plan).view(bool)
-    known = targets.any(-1)
+    known = targets.max(-1)
     scored = known & both_present(plan)[:, None]
     scored[:, :first_step] = False
     window, step = np.nonzero(scored)

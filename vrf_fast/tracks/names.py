@@ -75,8 +75,8 @@ class Names:
             )
         if self._foreign:
             notes.append(
-                f"{source}: ignored relations whose predicate is unknown ({_counted(self._foreign)}). "
-                f"The model knows {listing(self._vocabulary.outputs)}; --map renames these too"
+                f"{source}: ignored relations of unknown predicate ({_counted(self._foreign)})."
+                f" The model knows {listing(self._vocabulary.outputs)}; --map renames these too"
             )
         return notes
 

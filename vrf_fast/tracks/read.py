@@ -34,11 +34,16 @@ def find_track_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
     return list(files.values())
 
 
+def is_track_file(path: Path) -> bool:
+    """Judged by its name."""
+    return path.suffix.lower() == ".json"
+
+
 def _walk(folder: Path) -> Iterator[Path]:
     for path in folder.iterdir():
         if path.name.startswith("."):
             continue
         if path.is_dir():
             yield from _walk(path)
-        elif path.suffix.lower() == ".json":
+        elif is_track_file(path):
             yield path

@@ -84,7 +84,7 @@ class Scene:
     def _relate(self, names: Names) -> NDArray[np.void]:
         ids = self.tracks.ids[self.categories >= 0].tolist()
         track = dict(zip(ids, np.flatnonzero(self.categories >= 0).tolist(), strict=True))
-        # A relation of a skipped track still shows that the video is annotated, as an empty interval.
+        # A skipped track's relation, as an empty interval, still shows that the video is annotated.
         rows = np.array(
             [
                 (begin, end, track[subject], track[object_], names.predicate(predicate))
@@ -94,7 +94,7 @@ class Scene:
             ],
             np.int64,
         ).reshape(-1, 5)
-        # Annotations in some other vocabulary say nothing of the model's predicates, not even `none`.
+        # Labels in another vocabulary say nothing of the model's predicates, not even `none`.
         if not track or (rows[:, 4] == _core.FOREIGN_PREDICATE).all():
             rows = rows[:0]
         begin, end = np.searchsorted(self.key_frames.frames, rows[:, :2]).T

@@ -95,7 +95,7 @@ class Tracks:
             f"{len(self.relations)} relations>"
         )
 
-    def _refuse(self, wrong: NDArray[np.bool_], cause: str) -> None:
+    def _refuse(self, wrong: NDArray[np.bool_] | np.bool_, cause: str) -> None:
         if wrong.any():
             row = wrong.argmax()
             box = "[{:g}, {:g}, {:g}, {:g}]".format(*self.boxes[row])

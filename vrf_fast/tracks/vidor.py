@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrf_fast.errors import VrfError, blame
+from vrf_fast.files import replacing
 from vrf_fast.tracks.tracks import Relation, Tracks
 
 _Integer = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -78,6 +79,28 @@ def read_vidor(path: Path) -> Tracks:
         name=path.stem if video.video_id is None else str(video.video_id),
         source=str(path),
     )
+
+
+def write_vidor(path: Path, tracks: Tracks) -> None:
+    """For tracks with integer ids, seen at every frame."""
+    frames: list[list[_Box]] = [[] for _ in range(tracks.frame_count)]
+    ids, corners = tracks.ids[tracks.track], tracks.boxes - [0, 0, 1, 1]
+    for frame, id_, box in zip(tracks.frames.tolist(), ids.tolist(), corners.tolist(), strict=True):
+        frames[frame].append(_Box(id_, _Corners(*box)))
+    video = _Video(
+        video_id=tracks.name,
+        fps=tracks.fps,
+        width=tracks.frame_size[0],
+        height=tracks.frame_size[1],
+        frame_count=tracks.frame_count,
+        entities=list(map(_Entity, tracks.ids.tolist(), tracks.categories)),
+        relation_instances=[
+            _Relation(int(r.subject), int(r.object), *r[2:]) for r in tracks.relations
+        ],
+        trajectories=[msgspec.Raw(msgspec.json.encode(frame)) for frame in frames],
+    )
+    with replacing(path) as file:
+        file.write(msgspec.json.encode(video))
 
 
 def _decode(path: Path) -> _Video:

@@ -1,0 +1,1 @@
+"""Writes forecasts. Each value is formatted once, however many rows repeat it."""

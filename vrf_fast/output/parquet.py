@@ -1,0 +1,40 @@
+"""Parquet."""
+
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from vrf_fast.engine.forecasts import Forecasts
+from vrf_fast.output.rows import COLUMNS, Rows
+
+# A row group for each short video would be slow to read, and the writer remembers every group.
+_GROUP_ROWS = 2**18
+
+
+def write_parquet(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) -> None:
+    groups = _groups(Rows(chunk, top).table() for chunk in chunks)
+    group = next(groups)
+    repeating = [name for name in COLUMNS if name != "probability"]
+    # Without Arrow's own schema, names read back as plain strings.
+    with pq.ParquetWriter(
+        file, group.schema, use_dictionary=repeating, store_schema=False
+    ) as writer:
+        writer.write_table(group)
+        for group in groups:
+            writer.write_table(group)
+
+
+def _groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    rows = 0
+    for table in tables:
+        if len(table) or not waiting:
+            waiting.append(table)
+        rows += len(table)
+        if rows >= _GROUP_ROWS:
+            yield pa.concat_tables(waiting).combine_chunks()
+            waiting, rows = [], 0
+    if waiting:
+        yield pa.concat_tables(waiting).combine_chunks()

@@ -1,0 +1,88 @@
+"""Forecasts as rows: one for each forecast, step and chosen predicate."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from vrf_fast.engine.forecasts import Forecasts
+from vrf_fast.errors import VrfError
+
+COLUMNS = (
+    "video",
+    "frame",
+    "time",
+    "subject_id",
+    "subject",
+    "object_id",
+    "object",
+    "step",
+    "seconds_ahead",
+    "predicate",
+    "probability",
+    "seconds_since_seen",
+)
+
+
+def likeliest(probabilities: NDArray[np.float32], top: int) -> NDArray[np.intp]:
+    """(forecast, step, rank): the `top` likeliest predicates. Ties go to the first."""
+    if top < 1:
+        raise VrfError(f"top is {top}; it must be at least 1")
+    left = probabilities.copy()
+    ranks = []
+    for _ in range(min(top, left.shape[-1])):  # for a few of many, far quicker than a sort
+        ranks.append(left.argmax(-1, keepdims=True))
+        np.put_along_axis(left, ranks[-1], -1, -1)
+    return np.concatenate(ranks, -1)
+
+
+class Rows:
+    """Attributes:
+    forecast, choice: For each row, its forecast, and its step and predicate as one number.
+    of_forecast, of_choice: The columns that those two index. Names are dictionary arrays.
+    """
+
+    def __init__(self, forecasts: Forecasts, top: int | None) -> None:
+        p = forecasts.probabilities
+        count, steps, predicates = p.shape
+        chosen = (
+            np.broadcast_to(np.arange(predicates), p.shape) if top is None else likeliest(p, top)
+        )
+        self.probability = pa.array(np.take_along_axis(p, chosen, -1).ravel())
+        self.choice = (chosen + predicates * np.arange(steps)[:, None]).astype(np.int32).ravel()
+        self.forecast = np.arange(count, dtype=np.int32).repeat(steps * chosen.shape[-1])
+
+        step, predicate = np.divmod(np.arange(steps * predicates), predicates)
+        self.of_choice = {
+            "step": pa.array(step, pa.int32()),
+            "seconds_ahead": pa.array(forecasts.seconds_ahead[step]),
+            "predicate": _names(predicate, forecasts.predicates),
+        }
+        self.of_forecast = {
+            "video": _names(np.zeros(count, np.int32), [forecasts.video]),
+            "frame": pa.array(forecasts.frame),
+            "time": pa.array(forecasts.time),
+            "seconds_since_seen": pa.array(forecasts.seconds_since_seen),
+        }
+        scene = forecasts.scene
+        for role in ("subject", "object"):
+            track = forecasts.windows[role]
+            ids = pa.array(scene.tracks.ids.take(track))
+            self.of_forecast[f"{role}_id"] = (
+                ids if pa.types.is_integer(ids.type) else ids.dictionary_encode()
+            )
+            categories = scene.config.vocabulary.categories
+            self.of_forecast[role] = _names(scene.categories.take(track), categories)
+
+    def table(self) -> pa.Table:
+        columns = {
+            **{name: column.take(self.forecast) for name, column in self.of_forecast.items()},
+            **{name: column.take(self.choice) for name, column in self.of_choice.items()},
+            "probability": self.probability,
+        }
+        return pa.table({name: columns[name] for name in COLUMNS})
+
+
+def _names(numbers: NDArray[Any], names: Any) -> pa.Array:
+    return pa.DictionaryArray.from_arrays(numbers.astype(np.int32), pa.array(names, pa.string()))
