@@ -64,6 +64,9 @@ class Scene:
             with blame(tracks.source):
                 self.visual, self._crops = self._look()
 
+    def keep_sightings(self, kept: NDArray[np.bool_]) -> None:
+        self.sightings, self._key_frame = self.sightings[kept], self._key_frame[kept]
+
     def recording(self) -> _core.Recording:
         """A cursor at the first key frame."""
         frames, slots = self.key_frames

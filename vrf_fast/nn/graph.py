@@ -1,0 +1,77 @@
+"""A plan's nodes and links as tensors: the input of the frame embedder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from vrf_fast.nn import geometry
+from vrf_fast.tracks.scene import Plan
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A node is a track's box at a key frame; a link is a pair with both. -1 means absent."""
+
+    node_motion: Tensor
+    node_category: Tensor
+    node_previous: Tensor
+    node_visual: Tensor
+    link_features: Tensor
+    """Motion, then scene."""
+    link_ends: Tensor
+    """(links, 2): the subject's and the object's nodes."""
+    link_previous: Tensor
+    link_visual: Tensor
+    visual: Tensor | None
+    """The rows that `node_visual` and `link_visual` name."""
+
+    @staticmethod
+    def of(plans: Sequence[Plan], visuals: Sequence[NDArray[np.float32] | None]) -> "Graph":
+        """Lays several videos' plans end to end."""
+        node_counts = [len(plan.nodes) for plan in plans]
+        link_counts = [len(plan.links) for plan in plans]
+        vectors = [rows for rows in visuals if rows is not None]
+        row_counts = [0 if rows is None else len(rows) for rows in visuals]
+
+        def links(field: str, counts: list[int]) -> Tensor:
+            return end_to_end([plan.links[field] for plan in plans], counts)
+
+        def nodes(field: str, counts: list[int]) -> Tensor:
+            return end_to_end([plan.nodes[field] for plan in plans], counts)
+
+        box, before, has_before = (
+            torch.from_numpy(np.concatenate([plan.nodes["boxes"][field] for plan in plans]))
+            for field in ("now", "before", "has_before")
+        )
+        has_before = has_before[:, None]
+        subject, object_ = links("subject", node_counts), links("object", node_counts)
+        now = geometry.geometry(box[subject], box[object_])
+        motion = geometry.link_motion(
+            now,
+            geometry.geometry(before[subject], before[object_]),
+            has_before[subject] * has_before[object_],
+        )
+        unions = [plan.unions["visual"][plan.links["union_box"]] for plan in plans]
+        return Graph(
+            node_motion=geometry.node_motion(box, before, has_before),
+            node_category=nodes("category", [0] * len(plans)),
+            node_previous=nodes("previous", node_counts),
+            node_visual=nodes("visual", row_counts),
+            link_features=torch.cat([motion, geometry.scene(now, subject, object_, len(box))], -1),
+            link_ends=torch.stack([subject, object_], -1),
+            link_previous=links("previous", link_counts),
+            link_visual=end_to_end(unions, row_counts),
+            visual=torch.from_numpy(np.concatenate(vectors)) if vectors else None,
+        )
+
+
+def end_to_end(indices: Sequence[NDArray[Any]], counts: Sequence[int]) -> Tensor:
+    """Joins indices into separate tables of `counts` rows as indices into those tables joined."""
+    starts = np.cumsum([0, *counts[:-1]])
+    shifted = [np.where(i < 0, -1, i + start) for i, start in zip(indices, starts, strict=True)]
+    return torch.from_numpy(np.concatenate(shifted, dtype=np.int64))
