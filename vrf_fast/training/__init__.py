@@ -1,0 +1,1 @@
+"""Fits a model to annotated tracks. Needs the `train` extra."""

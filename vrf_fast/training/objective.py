@@ -1,0 +1,81 @@
+"""Hides labels, and measures how well a model recovers them."""
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from vrf_fast.nn.gct import GCT
+from vrf_fast.nn.geometry import GEOMETRY_WIDTH
+from vrf_fast.nn.graph import Graph
+from vrf_fast.training.examples import Batch, Examples
+
+# One model serves all of these, so training mixes them.
+SETTINGS = {"history": 0.35, "nothing": 0.45, "not now": 0.05, "some": 0.1, "rollout": 0.05}
+MOTION_WEIGHT = 1.5
+
+
+class Objective(nn.Module):
+    """The labels' loss, plus that of a side task: forecasting how the pair's geometry will change.
+
+    Labels seldom change, and boxes always do, so the side task has far more to learn from.
+    """
+
+    def __init__(self, network: GCT) -> None:
+        super().__init__()
+        self.network = network
+        self.motion_head = nn.Linear(network.config.architecture.d_model, GEOMETRY_WIDTH)
+
+    def forward(self, graph: Graph, batch: Batch, rng: np.random.Generator) -> Tensor:
+        shape = self.network.config.architecture
+        shown = _draw_shown(len(batch.links), shape.history, shape.horizon, rng)
+        states, total, count = _label_loss(self.network, graph, batch, shown)
+
+        future = graph.link_features[batch.future_links, :GEOMETRY_WIDTH]
+        scale = self.network.embedder.link_scale[GEOMETRY_WIDTH : 2 * GEOMETRY_WIDTH]
+        change = torch.asinh((future - future[:, :1]) * scale * 0.3)
+        seen = (batch.future_links >= 0) & (batch.future_links[:, :1] >= 0)
+        errors = F.smooth_l1_loss(self.motion_head(states), change, reduction="none").mean(-1)
+        return (total + MOTION_WEIGHT * (errors * seen).sum()) / count.clamp(min=1)
+
+
+@torch.no_grad()
+def validation_loss(network: GCT, examples: Examples) -> float:
+    """The labels' loss: its mean with the whole history given and with none of it."""
+    shape = network.config.architecture
+    position = torch.arange(shape.history + shape.horizon)
+    means = []
+    for shown in (position < shape.history, position < 0):
+        parts = [_label_loss(network, examples.graph, b, shown)[1:] for b in examples.batches(512)]
+        total, count = torch.tensor(parts).sum(0).tolist()
+        means.append(total / max(count, 1))
+    return float(np.mean(means))
+
+
+def _draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator) -> Tensor:
+    """Which of each window's H + T tokens the model may see."""
+    setting = rng.choice(list(SETTINGS), (count, 1), p=list(SETTINGS.values()))
+    end = np.select(
+        [setting == "nothing", setting == "not now", setting == "rollout"],
+        [0, history - 1, history + rng.integers(horizon, size=(count, 1))],
+        history,
+    )
+    kept = (setting != "some") | (rng.random((count, history + horizon)) < rng.random((count, 1)))
+    return torch.from_numpy((np.arange(history + horizon) < end) & kept)
+
+
+def _label_loss(
+    network: GCT, graph: Graph, batch: Batch, shown: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The decoder's states, and the summed loss and number of the labels known and not shown."""
+    frames = network.embed_windows(graph, batch.links)
+    states = network.decode(frames, batch.links >= 0, batch.tokens * shown[..., None])
+    logits = network.head(states)
+    steps, outputs = logits.shape[1:]
+    truth = batch.tokens[:, -steps:].to(logits.dtype)
+    scored = truth.amax(-1) * ~shown[..., -steps:]
+    if network.config.vocabulary.multi_label:
+        each = F.binary_cross_entropy_with_logits(logits, truth[..., :outputs], reduction="none")
+    else:
+        each = -logits.log_softmax(-1) * truth[..., :outputs]
+    return states, (each.sum(-1) * scored).sum(), scored.sum()
