@@ -1,0 +1,1 @@
+"""The `vrf` command: one file a subcommand."""

@@ -1,0 +1,42 @@
+"""Score a model on annotated tracks, beside two baselines.
+
+Example: vrf evaluate test/ --model kitchen.safetensors --ignore-labels
+"""
+
+import argparse
+from contextlib import closing
+
+import msgspec
+
+from vrf_fast.cli.shared import add_input_arguments, add_model_arguments, names, read_inputs
+from vrf_fast.engine.forecaster import Forecaster
+from vrf_fast.evaluation.evaluate import evaluate
+from vrf_fast.evaluation.report import report
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input_arguments(parser)
+    add_model_arguments(parser)
+    parser.add_argument(
+        "--events",
+        type=names,
+        metavar="A,B",
+        help="the predicates that event mAP averages over (default: the model's)",
+    )
+    parser.add_argument("--json", action="store_true", help="print the scores as JSON")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    forecaster = Forecaster.load(arguments.model, threads=arguments.threads)
+    with closing(read_inputs(arguments, "evaluating")) as videos:
+        evaluation = evaluate(
+            forecaster,
+            videos,
+            ignore_labels=arguments.ignore_labels,
+            events=arguments.events,
+            rename=dict(arguments.map),
+        )
+    if arguments.json:
+        print(msgspec.json.format(msgspec.json.encode(evaluation).decode()))
+    else:
+        print(report(evaluation))

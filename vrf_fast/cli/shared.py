@@ -1,0 +1,70 @@
+"""Options and messages that several commands have."""
+
+import argparse
+import sys
+from collections.abc import Generator
+from pathlib import Path
+
+from vrf_fast.engine.model_file import DEFAULT_MODEL
+from vrf_fast.text import printable
+from vrf_fast.tracks.read import find_track_files, read_tracks
+from vrf_fast.tracks.tracks import Tracks
+
+
+def say(message: str) -> None:
+    print(f"vrf: {printable(message)}", file=sys.stderr)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
+    return int(text)
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",") if name.strip())
+
+
+def _replacement(text: str) -> tuple[str, str]:
+    old, _, new = text.rpartition("=")
+    if not old.strip() or not new.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form OLD=NEW")
+    return old, new
+
+
+def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "inputs", nargs="+", type=Path, metavar="INPUT", help="a track file, or a folder of them"
+    )
+    parser.add_argument(
+        "--map",
+        type=_replacement,
+        action="append",
+        default=[],
+        metavar="OLD=NEW",
+        help="rename a category or predicate of the input; can be repeated",
+    )
+    parser.add_argument("--threads", type=positive, metavar="N", help="default: every core")
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        default=DEFAULT_MODEL,
+        help="a model file, or a shipped model's name (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--ignore-labels", action="store_true", help="give the model boxes only, and no relations"
+    )
+
+
+def read_inputs(arguments: argparse.Namespace, activity: str) -> Generator[Tracks, None, None]:
+    """One video at a time, with a progress bar on a terminal."""
+    files = find_track_files(arguments.inputs)
+    if len(files) > 1 and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        with tqdm(files, activity, unit="file", leave=False, delay=1) as bar:
+            yield from map(read_tracks, bar)
+    else:
+        yield from map(read_tracks, files)
