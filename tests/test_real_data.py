@@ -1,0 +1,63 @@
+"""Run with `VRF_DATA=FOLDER pytest -m real_data`. docs/development.md describes the folder."""
+
+import json
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+from tests.support import assert_close, torch_forecast
+from vrf_fast import Forecaster, read_tracks
+
+pytestmark = pytest.mark.real_data
+
+
+def scores(vrf, *arguments):
+    status, text, message = vrf("evaluate", *arguments, "--json")
+    assert status == 0, message
+    evaluation = json.loads(text)
+    return evaluation, {name: result["pooled"] for name, result in evaluation["results"].items()}
+
+
+def test_the_cad120_split(vrf, data, tmp_path):
+    people, model = data / "cad120", tmp_path / "model.safetensors"
+    events = "--events", "holding,contacting,containing"
+    assert vrf("train", people / "subject1", people / "subject3", "-o", model, *events)[0] == 0
+
+    evaluation, pooled = scores(vrf, people / "subject4", "--model", model)
+    assert (evaluation["windows"], evaluation["cases"]) == (8097, 37645)
+    repeat = [
+        round(100 * pooled["repeat_last"][m], 1) for m in ("accuracy", "event_map", "change_ap")
+    ]
+    assert repeat == [93.5, 47.4, 6.5]
+    assert pooled["transition_counts"]["log_loss"] == pytest.approx(0.211, abs=0.003)
+    assert pooled["model"]["change_ap"] >= 0.45
+    _, pooled = scores(vrf, people / "subject4", "--model", model, "--ignore-labels")
+    assert pooled["model"]["change_ap"] >= 0.36
+
+
+def test_the_engine_agrees_with_pytorch_on_every_cad120_file(data):
+    forecaster, files = Forecaster.load(), sorted(data.glob("cad120/*/*.json"))
+    assert len(files) == 93
+    for tracks in map(read_tracks, files):
+        assert_close(
+            forecaster.forecast(tracks).probabilities, torch_forecast(forecaster.model, tracks)
+        )
+
+
+def test_vidvrd_trains_and_forecasts_several_predicates_at_once(vrf, data, tmp_path):
+    model, out = tmp_path / "model.safetensors", tmp_path / "out.parquet"
+    assert vrf("train", data / "vidvrd" / "train", "-o", model, "--epochs", 2)[0] == 0
+    assert Forecaster.load(model).config.vocabulary.multi_label
+    assert vrf("forecast", data / "vidvrd" / "test", "--model", model, "-o", out)[0] == 0
+    table = pq.read_table(out)
+    assert len(table["video"].unique()) > 140
+    assert np.isfinite(table["probability"]).all()
+
+
+def test_original_vidor_files(data):
+    for name in ("11566930393", "3598080384"):
+        path = data / "vidor" / f"{name}.json"
+        tracks, plain = read_tracks(path), json.loads(path.read_text())
+        assert len(tracks.boxes) == sum(map(len, plain["trajectories"]))
+        assert (tracks.name, len(tracks.relations)) == (name, len(plain["relation_instances"]))
