@@ -15,6 +15,7 @@ struct Config {
 
   int steps() const { return horizon + 1; }
   int outputs() const { return rules.predicates + (rules.has_none && !rules.multi_label); }
+  int64_t forecast_size() const { return int64_t{steps()} * outputs(); }
 };
 
 }  // namespace vrf

@@ -50,7 +50,10 @@ void Crew::work(int worker, std::unique_lock<std::mutex>& lock) {
     }
     lock.lock();
     --running_;
-    if (error) error_ = error;
+    if (error && (!error_ || task < failed_)) {
+      error_ = error;
+      failed_ = task;
+    }
   }
 }
 

@@ -17,7 +17,8 @@ class Crew {
 
   ~Crew();
 
-  // Runs every task on up to `workers` threads. The caller's is worker 0.
+  // Runs every task on up to `workers` threads. The caller's is worker 0. If tasks throw, the
+  // first one's exception is rethrown.
   void run(int tasks, int workers, const Job& job);
 
  private:
@@ -28,7 +29,7 @@ class Crew {
   std::mutex mutex_;
   std::condition_variable wake_, finished_;
   const Job* job_ = nullptr;
-  int tasks_ = 0, started_ = 0, running_ = 0;
+  int tasks_ = 0, started_ = 0, running_ = 0, failed_ = 0;
   bool closing_ = false;
   std::exception_ptr error_;
 };

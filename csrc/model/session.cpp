@@ -1,7 +1,6 @@
 #include "model/session.h"
 
 #include <algorithm>
-#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -14,29 +13,61 @@ constexpr int kBlockRows = 120;
 constexpr int kEmbedRows = 96;
 // Windows that each thread gets from one plan.
 constexpr int kPlanWindows = 480;
+// Frames of unrelated windows that go into one plan.
+constexpr int kPlanFrames = 288;
 // Waking a thread costs about as much as this many multiply-adds.
 constexpr int64_t kThreadWorth = 20'000'000;
 
 }  // namespace
 
+// Cuts `count` items into even blocks of at most `block`, the same number for each thread.
+template <class Function>
+void Session::Team::in_blocks(size_t count, int block, Function function) const {
+  const size_t round = static_cast<size_t>(std::max(block, 1)) * threads;
+  const auto tasks = static_cast<int>(std::min(count, (count + round - 1) / round * threads));
+  const auto job = [&](int task, int worker) {
+    function(workers[worker], static_cast<int>(count * task / tasks),
+             static_cast<int>(count * (task + 1) / tasks));
+  };
+  if (threads > 1) return crew.run(tasks, threads, std::cref(job));
+  for (int task = 0; task < tasks; ++task) job(task, 0);
+}
+
 Session::Session(std::shared_ptr<const Weights> weights, int threads)
-    : weights_(std::move(weights)), state_(*weights_) {
+    : weights_(std::move(weights)) {
   if (threads < 1) throw std::invalid_argument("there must be at least one thread");
   for (int i = 0; i < threads; ++i) {
-    workers_.push_back({Embedder(*weights_), Transformer(*weights_)});
+    workers_.push_back({Embedder(*weights_), Transformer(*weights_), {}, FrameState(*weights_)});
   }
 }
 
-void Session::forecast(Source& source, const float* visual, int64_t limit, Forecasts& out) {
-  const size_t size = static_cast<size_t>(weights_->config.steps()) * weights_->config.outputs();
+Forecasts Session::forecast(Recording& recording, const float* visual, int64_t limit) {
+  const int64_t size = weights_->config.forecast_size();
+  Plan& plan = workers_.front().plan;
+  Forecasts out;
   Crew crew;
-  while (!source.done() && static_cast<int64_t>(out.windows.size()) < limit) {
-    const auto before = static_cast<int64_t>(out.windows.size());
-    source.next(std::min<int64_t>(limit - before, kPlanWindows * workers_.size()), plan_);
-    out.windows.insert(out.windows.end(), plan_.windows.begin(), plan_.windows.end());
+  for (int64_t done = 0; !recording.done() && done < limit; done += plan.windows.size()) {
+    recording.next(std::min<int64_t>(limit - done, kPlanWindows * workers_.size()), plan);
+    out.windows.insert(out.windows.end(), plan.windows.begin(), plan.windows.end());
     out.probabilities.resize(out.windows.size() * size);
-    run(visual, crew, out.probabilities.data() + before * size);
+    run({workers_.data(), threads_for(plan.windows.size()), crew}, visual,
+        out.probabilities.data() + done * size);
   }
+  return out;
+}
+
+// The windows share nothing, so each thread plans and runs its own.
+std::vector<float> Session::forecast(const WindowBatch& batch, const float* visual) {
+  const Config& config = weights_->config;
+  std::vector<float> out(batch.count * config.forecast_size());
+  Crew crew;
+  const Team all{workers_.data(), threads_for(batch.count), crew};
+  all.in_blocks(batch.count, kPlanFrames / (config.rules.history + 2),
+                [&](Worker& worker, int begin, int end) {
+                  plan_windows(config.rules, batch, begin, end, worker.plan);
+                  run({&worker, 1, crew}, visual, out.data() + begin * config.forecast_size());
+                });
+  return out;
 }
 
 int64_t Session::multiply_adds() const {
@@ -47,45 +78,36 @@ int64_t Session::multiply_adds() const {
   return total;
 }
 
-void Session::run(const float* visual, Crew& crew, float* out) {
+int Session::threads_for(size_t windows) const {
   const Weights& w = *weights_;
-  const int history = w.config.rules.history;
-  const int64_t work = static_cast<int64_t>(plan_.windows.size()) * history * w.model *
+  const int64_t work = static_cast<int64_t>(windows) * w.config.rules.history * w.model *
                        (3 * w.hidden + 5 * w.attention);
-  const auto threads =
-      static_cast<int>(std::clamp<int64_t>(work / kThreadWorth, 1, workers_.size()));
-  state_.prepare(w, plan_);
-
-  if (w.config.d_visual) {
-    in_blocks(plan_.nodes.size() + plan_.unions.size(), kEmbedRows, threads, crew,
-              [&](Worker& worker, int begin, int end) {
-                worker.embedder.project_visual(plan_, visual, begin, end, state_);
-              });
-  }
-  const auto groups = static_cast<int>(kEmbedRows * plan_.groups.size() / (plan_.links.size() + 1));
-  in_blocks(plan_.groups.size(), groups, threads, crew, [&](Worker& worker, int begin, int end) {
-    worker.embedder.project_groups(plan_, begin, end, state_);
-  });
-  in_blocks(plan_.links.size(), kEmbedRows, threads, crew, [&](Worker& worker, int begin, int end) {
-    worker.embedder.embed_links(plan_, begin, end, state_);
-  });
-  in_blocks(plan_.windows.size(), kBlockRows / history, threads, crew,
-            [&](Worker& worker, int begin, int end) {
-              worker.transformer.forecast(plan_, begin, end, state_.records, out);
-            });
+  return static_cast<int>(std::clamp<int64_t>(work / kThreadWorth, 1, workers_.size()));
 }
 
-// Cuts `count` items into even blocks of at most `block`, the same number for each thread.
-template <class Function>
-void Session::in_blocks(size_t count, int block, int threads, Crew& crew, Function function) {
-  const size_t round = static_cast<size_t>(std::max(block, 1)) * threads;
-  const auto tasks = static_cast<int>(std::min(count, (count + round - 1) / round * threads));
-  const auto job = [&](int task, int worker) {
-    function(workers_[worker], static_cast<int>(count * task / tasks),
-             static_cast<int>(count * (task + 1) / tasks));
-  };
-  if (threads > 1) return crew.run(tasks, threads, std::cref(job));
-  for (int task = 0; task < tasks; ++task) job(task, 0);
+void Session::run(const Team& team, const float* visual, float* out) const {
+  const Config& config = weights_->config;
+  const Plan& plan = team.workers->plan;
+  FrameState& state = team.workers->state;
+  state.prepare(*weights_, plan);
+
+  if (config.d_visual) {
+    team.in_blocks(plan.nodes.size() + plan.unions.size(), kEmbedRows,
+                   [&](Worker& worker, int begin, int end) {
+                     worker.embedder.project_visual(plan, visual, begin, end, state);
+                   });
+  }
+  const auto groups = static_cast<int>(kEmbedRows * plan.groups.size() / (plan.links.size() + 1));
+  team.in_blocks(plan.groups.size(), groups, [&](Worker& worker, int begin, int end) {
+    worker.embedder.project_groups(plan, begin, end, state);
+  });
+  team.in_blocks(plan.links.size(), kEmbedRows, [&](Worker& worker, int begin, int end) {
+    worker.embedder.embed_links(plan, begin, end, state);
+  });
+  team.in_blocks(plan.windows.size(), kBlockRows / config.rules.history,
+                 [&](Worker& worker, int begin, int end) {
+                   worker.transformer.forecast(plan, begin, end, state.records, out);
+                 });
 }
 
 }  // namespace vrf

@@ -9,6 +9,8 @@
 #include "model/crew.h"
 #include "model/embedder.h"
 #include "model/transformer.h"
+#include "scene/recording.h"
+#include "scene/window_batch.h"
 
 namespace vrf {
 
@@ -22,9 +24,10 @@ class Session {
   Session(std::shared_ptr<const Weights> weights, int threads);
   Session(const Session&) = delete;
 
-  // Appends forecasts until the source ends or there are at least `limit`. To continue a source,
-  // call the same session again. `visual` holds the rows that the source's plans name.
-  void forecast(Source& source, const float* visual, int64_t limit, Forecasts& out);
+  // Forecasts until the recording ends or there are at least `limit`. To continue it, call the same
+  // session again. `visual` holds the rows that the plans name.
+  Forecasts forecast(Recording& recording, const float* visual, int64_t limit);
+  std::vector<float> forecast(const WindowBatch& batch, const float* visual);
 
   const Weights& weights() const { return *weights_; }
   // Since the session began, in matrix products and attention.
@@ -34,16 +37,25 @@ class Session {
   struct Worker {
     Embedder embedder;
     Transformer transformer;
+    // Threads that share a plan use the first worker's.
+    Plan plan;
+    FrameState state;
+  };
+  // One worker alone, or all of them up to `threads`.
+  struct Team {
+    Worker* workers;
+    int threads;
+    Crew& crew;
+
+    template <class Function>
+    void in_blocks(size_t count, int block, Function function) const;
   };
 
-  void run(const float* visual, Crew& crew, float* out);
-  template <class Function>
-  void in_blocks(size_t count, int block, int threads, Crew& crew, Function function);
+  int threads_for(size_t windows) const;
+  void run(const Team& team, const float* visual, float* out) const;
 
   std::shared_ptr<const Weights> weights_;
   std::vector<Worker> workers_;
-  FrameState state_;
-  Plan plan_;
 };
 
 }  // namespace vrf

@@ -9,7 +9,7 @@ void Transformer::forecast(const Plan& plan, int begin, int end, const Ring& rec
   const Config& config = w_.config;
   const int64_t history = config.rules.history, width = config.rules.token_width();
   const int windows = end - begin, rows = windows * config.steps();
-  const int64_t size = int64_t{config.steps()} * config.outputs();
+  const int64_t size = config.forecast_size();
   const uint8_t* const tokens = &plan.window_tokens[begin * history * width];
 
   const Rows x =

@@ -55,26 +55,25 @@ py::dict whole_plan(Recording& recording, const Rules& rules) {
                   "label_tokens"_a = to_array(std::move(plan.label_tokens), {width}));
 }
 
-Forecasts run(Session& session, Source& source, const float* visual, int64_t limit) {
-  if (session.weights().config.d_visual && !visual) {
-    throw std::invalid_argument("the model needs visual features");
-  }
-  const py::gil_scoped_release release;
-  Forecasts out;
-  session.forecast(source, visual, limit, out);
-  return out;
+const float* visual_data(const Config& config, const Optional<float>& visual, Shape shape) {
+  if (config.d_visual && !visual) throw std::invalid_argument("the model needs visual features");
+  shape.push_back(config.d_visual);
+  return data_or_null(visual, "visual", shape);
 }
 
-Array<float> probabilities(const Session& session, Forecasts& forecasts) {
-  const Config& config = session.weights().config;
-  return to_array(std::move(forecasts.probabilities), {config.steps(), config.outputs()});
+template <class... Arguments>
+auto forecast_without_gil(Session& session, Arguments&&... arguments) {
+  const py::gil_scoped_release release;
+  return session.forecast(arguments...);
 }
 
 py::tuple forecast_recording(Session& session, Recording& recording, const Optional<float>& visual,
                              int64_t limit) {
-  const Shape shape{recording.visual_rows(), session.weights().config.d_visual};
-  Forecasts out = run(session, recording, data_or_null(visual, "visual", shape), limit);
-  return py::make_tuple(to_array(std::move(out.windows)), probabilities(session, out));
+  const Config& config = session.weights().config;
+  Forecasts out = forecast_without_gil(
+      session, recording, visual_data(config, visual, {recording.visual_rows()}), limit);
+  return py::make_tuple(to_array(std::move(out.windows)),
+                        to_array(std::move(out.probabilities), {config.steps(), config.outputs()}));
 }
 
 Array<float> forecast_windows(Session& session, const Array<float>& boxes,
@@ -87,14 +86,16 @@ Array<float> forecast_windows(Session& session, const Array<float>& boxes,
   check_shape(boxes, "boxes", {count, length, 2, 4});
   check_shape(categories, "categories", {count, 2});
   const auto bytes = [](const bool* flags) { return reinterpret_cast<const uint8_t*>(flags); };
-  WindowBatch batch(
-      rules, {count, boxes.data(), bytes(data_or_null(present, "present", {count, length, 2})),
-              categories.data(),
-              bytes(data_or_null(labels, "labels", {count, rules.history, rules.token_width()})),
-              diagonal});
-  const float* const rows = data_or_null(visual, "visual", {count, length, 3, config.d_visual});
-  Forecasts out = run(session, batch, rows, kEverything);
-  return probabilities(session, out);
+  const WindowBatch batch{
+      count,
+      boxes.data(),
+      bytes(data_or_null(present, "present", {count, length, 2})),
+      categories.data(),
+      bytes(data_or_null(labels, "labels", {count, rules.history, rules.token_width()})),
+      diagonal};
+  return to_array(
+      forecast_without_gil(session, batch, visual_data(config, visual, {count, length, 3})),
+      {config.steps(), config.outputs()});
 }
 
 void bind_scene(py::module_& module) {

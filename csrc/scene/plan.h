@@ -105,13 +105,4 @@ struct Plan {
   }
 };
 
-// Something that is forecast a part at a time.
-class Source {
- public:
-  virtual ~Source() = default;
-  virtual bool done() const = 0;
-  // Replaces `plan` with the next part, which ends once it has about `size` links or windows.
-  virtual void next(int64_t size, Plan& plan) = 0;
-};
-
 }  // namespace vrf

@@ -28,7 +28,7 @@ struct Crop {
   int32_t row;
 };
 
-class Recording final : public Source {
+class Recording {
  public:
   struct Data {
     std::vector<RecordedKeyFrame> key_frames;
@@ -41,8 +41,9 @@ class Recording final : public Source {
 
   Recording(const Rules& rules, Data data);
 
-  bool done() const override { return cursor_ == data_.key_frames.size(); }
-  void next(int64_t size, Plan& plan) override;
+  bool done() const { return cursor_ == data_.key_frames.size(); }
+  // Replaces `plan` with the next part, which ends once it has about `size` windows.
+  void next(int64_t size, Plan& plan);
 
   int64_t visual_rows() const { return static_cast<int64_t>(data_.crops.size()); }
 

@@ -7,31 +7,18 @@
 
 namespace vrf {
 
-class WindowBatch final : public Source {
- public:
-  // Borrowed. Visual features, if any, are [window][history + 2][subject, union, object].
-  struct Data {
-    int64_t count;
-    const float* boxes;         // [window][history + 2][subject, object][4] corners
-    const uint8_t* present;     // [window][history + 2][subject, object]; null for all
-    const int32_t* categories;  // [window][subject, object]
-    const uint8_t* tokens;      // [window][history][token width]; null for unknown
-    float diagonal;
-  };
-
-  WindowBatch(const Rules& rules, const Data& data) : rules_(rules), data_(data) {}
-
-  bool done() const override { return cursor_ == data_.count; }
-  void next(int64_t size, Plan& plan) override;
-
- private:
-  void add_window(Plan& plan) const;
-  void add_tokens(Plan& plan) const;
-  [[noreturn]] void refuse(const char* cause) const;
-
-  const Rules& rules_;
-  Data data_;
-  int64_t cursor_ = 0;
+// Borrowed. Visual features, if any, are [window][history + 2][subject, union, object].
+struct WindowBatch {
+  int64_t count;
+  const float* boxes;         // [window][history + 2][subject, object][4] corners
+  const uint8_t* present;     // [window][history + 2][subject, object]; null for all
+  const int32_t* categories;  // [window][subject, object]
+  const uint8_t* tokens;      // [window][history][token width]; null for unknown
+  float diagonal;
 };
+
+// Replaces `plan` with that of windows `begin` up to `end`.
+void plan_windows(const Rules& rules, const WindowBatch& batch, int64_t begin, int64_t end,
+                  Plan& plan);
 
 }  // namespace vrf
