@@ -10,7 +10,7 @@ from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.output.rows import COLUMNS, Rows
 
 # A row group for each short video would be slow to read, and the writer remembers every group.
-_GROUP_ROWS = 2**18
+_GROUP_ROWS = 2**16
 
 
 def write_parquet(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) -> None:

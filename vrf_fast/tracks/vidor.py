@@ -85,6 +85,7 @@ def write_vidor(path: Path, tracks: Tracks) -> None:
     """For tracks with integer ids, seen at every frame."""
     frames: list[list[_Box]] = [[] for _ in range(tracks.frame_count)]
     ids, corners = tracks.ids[tracks.track], tracks.boxes - [0, 0, 1, 1]
+    corners[:, 2:] = np.maximum(corners[:, 2:], corners[:, :2])  # the format's least is one pixel
     for frame, id_, box in zip(tracks.frames.tolist(), ids.tolist(), corners.tolist(), strict=True):
         frames[frame].append(_Box(id_, _Corners(*box)))
     video = _Video(
