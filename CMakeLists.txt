@@ -18,6 +18,7 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${VRF_WERROR}>:-Werror>)
 find_package(Threads REQUIRED)
 add_library(vrf_core STATIC
   csrc/kernels/dispatch.cpp
+  csrc/model/buffer.cpp
   csrc/model/crew.cpp
   csrc/model/embedder.cpp
   csrc/model/matrix.cpp

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
-#include <new>
 #include <utility>
 
 #include "kernels/kernels.h"
@@ -17,11 +17,7 @@ class Buffer {
  public:
   // Growing zeroes everything.
   float* reserve(int64_t size) {
-    if (size > size_) {
-      size_ = std::max(size, size_ + size_ / 2);
-      data_.reset(static_cast<float*>(::operator new(size_ * sizeof(float), kAlignment)));
-      std::fill_n(data_.get(), size_, 0.0f);
-    }
+    if (size > size_) grow(size);
     return data_.get();
   }
 
@@ -36,10 +32,11 @@ class Buffer {
   static int64_t stride_for(int width) { return width % 256 ? width : width + kPad; }
 
  private:
-  static constexpr std::align_val_t kAlignment{kPad * sizeof(float)};
   struct Free {
-    void operator()(float* data) const { ::operator delete(data, kAlignment); }
+    void operator()(float* data) const { std::free(data); }
   };
+
+  void grow(int64_t size);
 
   std::unique_ptr<float[], Free> data_;
   int64_t size_ = 0;
