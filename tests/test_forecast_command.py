@@ -76,6 +76,7 @@ def test_files_hold_exactly_what_python_gives(vrf, model, folder, tmp_path, kind
     assert vrf("forecast", folder, "--model", model, "-o", out, *option) == (0, "", "")
     rows, expected = READERS[kind](out), list(expected_rows(model, sorted(folder.iterdir()), top))
     assert ",".join(rows[0]) == COLUMNS
+    assert str(rows[0]["time"]) == "0.0"
     for row, wanted in zip(rows, expected, strict=True):
         assert tuple(type(w)(v) for v, w in zip(row.values(), wanted, strict=True)) == wanted
 

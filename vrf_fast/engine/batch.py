@@ -26,9 +26,8 @@ def forecast_videos(
     config = forecaster.config
     names = Names(config.vocabulary, rename)
     sources: dict[str, str] = {}
-    repeats, empty, place = [], [], "the input"
-    for number, tracks in enumerate(videos, 1):
-        place = tracks.source if number == 1 else f"{number} videos"
+    repeats, empty = [], []
+    for tracks in videos:
         if sources.setdefault(tracks.name, tracks.source) != tracks.source:
             repeats.append(tracks.source)
         count = 0
@@ -40,7 +39,7 @@ def forecast_videos(
         if not count:
             empty.append(tracks.source)
 
-    notes = names.report(place)
+    notes = names.report()
     if empty:
         pairs = listing(map("-".join, config.vocabulary.pairs))
         notes.append(

@@ -160,7 +160,7 @@ class Forecaster:
     ) -> Scene:
         names = Names(self.config.vocabulary, rename)
         scene = Scene(tracks, self.config, names, ignore_labels=ignore_labels)
-        for note in names.report(tracks.source):
+        for note in names.report():
             warnings.warn(note, VrfWarning, stacklevel=3)
         return scene
 

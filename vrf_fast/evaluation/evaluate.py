@@ -107,7 +107,7 @@ def _forecast(
     config = forecaster.config
     names, uncounted = Names(config.vocabulary, rename), Names(config.vocabulary, rename)
     sources: dict[str, int] = {}
-    parts, forecasts, windows, place = [], [], 0, "the input"
+    parts, forecasts, windows = [], [], 0
     for tracks in videos:
         scene = Scene(tracks, config, names)
         video = sources.setdefault(source_video(tracks.name), len(sources))
@@ -120,11 +120,10 @@ def _forecast(
         chunks = [chunk.probabilities for chunk in forecaster.forecast_scene(scene)]
         forecasts.append(np.concatenate(chunks)[scored])
         parts.append(cases)
-        place = tracks.source if len(parts) == 1 else f"{len(parts)} videos"
-    notes = names.report(place)
+    notes = names.report()
     if not any(cases.step.any() for cases in parts):
         raise VrfError(
-            f"{place}: nothing to score. Evaluation needs relations, with the model's predicates "
+            f"{names.place}: nothing to score. It takes relations, with the model's predicates "
             f"({listing(config.vocabulary.outputs)}), that last past a pair's first key frame"
         )
     for note in notes:

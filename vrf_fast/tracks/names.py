@@ -36,6 +36,7 @@ class Names:
         self._skipped: Counter[str] = Counter()
         self._foreign: Counter[str] = Counter()
         self._any_known = False
+        self._sources: list[str] = []
         for old, new in self._rename.replacements.items():
             if new not in self._categories and new not in self._predicates:
                 raise VrfError(
@@ -46,6 +47,7 @@ class Names:
 
     def categories(self, tracks: Tracks) -> NDArray[np.int32]:
         """Each track's category number, or -1."""
+        self._sources.append(tracks.source)
         names = list(map(self._rename, tracks.categories))
         self._skipped.update(name for name in names if name not in self._categories)
         numbers = np.array([self._categories.get(name, -1) for name in names], np.int32)
@@ -58,9 +60,14 @@ class Names:
             self._foreign[name] += 1
         return self._predicates.get(name, _core.FOREIGN_PREDICATE)
 
-    def report(self, source: str) -> list[str]:
+    @property
+    def place(self) -> str:
+        """Names the inputs so far."""
+        return listing(self._sources, most=1) or "the input"
+
+    def report(self) -> list[str]:
         """Says what was left out of the inputs so far. Raises if that was every track."""
-        notes = []
+        notes, source = [], self.place
         if self._skipped:
             known = self._vocabulary.categories
             advice = (

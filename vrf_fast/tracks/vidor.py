@@ -109,9 +109,7 @@ def _decode(path: Path) -> _Video:
         text = path.read_text("utf-8-sig")
         return _VIDEO.decode(text)
     except UnicodeDecodeError as error:
-        raise VrfError(
-            f"byte {error.start} is not UTF-8 text; save the file as UTF-8 JSON"
-        ) from None
+        raise VrfError(f"not a track file in UTF-8 JSON: byte {error.start} is not UTF-8") from None
     except msgspec.ValidationError as error:
         raise VrfError(f"not a VidOR or VidVRD annotation: {error}") from None
     except RecursionError:
