@@ -1,0 +1,1 @@
+"""Benchmarks against PyTorch, ONNX Runtime and OpenVINO. docs/performance.md gives the method."""

@@ -1,0 +1,140 @@
+"""The network as a user would export it, one window a row, on four runtimes at fp32."""
+
+import functools
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import onnxruntime
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from benchmarks.workloads import Inputs, model_of, windows_workload
+from vrf_fast.nn.gct import GCT
+
+Runner = Callable[[Inputs], NDArray[Any]]
+Job = Callable[[], list[NDArray[Any]]]
+Peer = Callable[[str, int, int], Runner]
+"""Takes a preset, a batch size and a number of threads."""
+
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # so that it reports no usage
+onnxruntime.disable_telemetry_events()
+
+
+class Whole(nn.Module):
+    def __init__(self, preset: str) -> None:
+        super().__init__()
+        self.network = GCT.of(model_of(preset))
+        self.names = list(_example(preset, 1))
+        self.eval().requires_grad_(False)
+
+    def forward(self, *tensors: Tensor) -> Tensor:
+        given = dict(zip(self.names, tensors, strict=True))
+        return self.network.probabilities(self.network.on_windows(**given), given["tokens"])
+
+
+def _example(preset: str, batch: int) -> dict[str, Tensor]:
+    rows = windows_workload(model_of(preset).config, batch).rows
+    return {name: torch.from_numpy(column) for name, column in rows.items()}
+
+
+def _on_torch(module: Callable[..., Tensor], threads: int) -> Runner:
+    @torch.inference_mode()
+    def run(rows: Inputs) -> NDArray[Any]:
+        if torch.get_num_threads() != threads:
+            torch.set_num_threads(threads)
+        return module(*map(torch.from_numpy, rows.values())).numpy()
+
+    return run
+
+
+def eager(preset: str, batch: int, threads: int) -> Runner:
+    return _on_torch(Whole(preset), threads)
+
+
+@functools.cache
+def compiled(preset: str, batch: int, threads: int) -> Runner:
+    """With constant weights packed ahead, and the call sequence in C++."""
+    torch._dynamo.config.recompile_limit = 64
+    torch._inductor.config.freezing = True
+    module = torch.compile(
+        Whole(preset), fullgraph=True, dynamic=False, options={"cpp_wrapper": True}
+    )
+    return _on_torch(module, threads)
+
+
+@functools.cache
+def _onnx(preset: str, batch: int) -> bytes:
+    example = _example(preset, batch)
+    program = torch.onnx.export(
+        Whole(preset), tuple(example.values()), input_names=list(example), verbose=False
+    )
+    assert program
+    return bytes(program.model_proto.SerializeToString())
+
+
+def onnx_runtime(preset: str, batch: int, threads: int) -> Runner:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 3
+    session = onnxruntime.InferenceSession(_onnx(preset, batch), options, ["CPUExecutionProvider"])
+    return lambda rows: session.run(None, rows)[0]
+
+
+def open_vino(preset: str, batch: int, threads: int) -> Runner:
+    import openvino
+
+    core = openvino.Core()
+    # It would otherwise choose bfloat16 where it can, and pin two copies to the same core.
+    options = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_CPU_PINNING": False,
+    }
+    model = core.compile_model(core.read_model(_onnx(preset, batch)), "CPU", options)
+    request = model.create_infer_request()
+    return lambda rows: request.infer(rows, share_inputs=True)[0]
+
+
+PEERS: dict[str, Peer] = {
+    "eager": eager,
+    "torch.compile": compiled,
+    "ONNX Runtime": onnx_runtime,
+    "OpenVINO": open_vino,
+}
+
+
+class Setting(NamedTuple):
+    batch: int
+    copies: int
+    """One that has all the threads, or one for each thread."""
+
+
+def settings(count: int, threads: int) -> list[Setting]:
+    sizes = sorted({min(size, count) for size in (4, 16, 64, 256)})
+    return [Setting(s, copies) for s in sizes for copies in {1, threads} if s * copies <= count]
+
+
+def peer_job(peer: Peer, preset: str, rows: Inputs, setting: Setting, threads: int) -> Job:
+    size, copies = setting
+    batches = [
+        {name: column[at : at + size] for name, column in rows.items()}
+        for at in range(0, len(rows["boxes"]), size)
+    ]
+    runners = [peer(preset, size, threads // copies) for _ in range(copies)]
+    if copies == 1:
+        return functools.partial(_in_turn, runners[0], batches)
+    return functools.partial(_side_by_side, ThreadPoolExecutor(copies), runners, batches)
+
+
+def _in_turn(runner: Runner, batches: Sequence[Inputs]) -> list[NDArray[Any]]:
+    return [runner(batch) for batch in batches]
+
+
+def _side_by_side(
+    pool: ThreadPoolExecutor, runners: Sequence[Runner], batches: Sequence[Inputs]
+) -> list[NDArray[Any]]:
+    share = -(-len(batches) // len(runners))
+    shares = [batches[at : at + share] for at in range(0, len(batches), share)]
+    return [result for results in pool.map(_in_turn, runners, shares) for result in results]
