@@ -106,10 +106,15 @@ def windows(count=2):
 
 def test_the_gil_is_released():
     """With switching all but off, this thread runs again only if the engine lets it."""
-    forecaster, given, order = Forecaster(MODEL, threads=1), windows(20000), []
-    worker = threading.Thread(
-        target=lambda: (forecaster.forecast_windows(**given), order.append("engine"))
-    )
+    forecaster, given, order = Forecaster(MODEL, threads=1), windows(2000), []
+
+    def forecast_until_python_has_run():
+        for _ in range(300):
+            if not order:
+                forecaster.forecast_windows(**given)
+        order.append("engine")
+
+    worker = threading.Thread(target=forecast_until_python_has_run)
     interval = sys.getswitchinterval()
     sys.setswitchinterval(100)
     try:
