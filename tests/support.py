@@ -1,5 +1,6 @@
 """Random models and scenes."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -158,9 +159,13 @@ def torch_forecast(model, tracks):
     if not len(plan.windows):
         return np.empty((0, model.config.architecture.horizon + 1, network.head.out_features))
     links, tokens = torch.from_numpy(plan.window_links), torch.from_numpy(plan.window_tokens)
-    logits = network(
-        network.embed_windows(Graph.of([plan], [scene.visual]), links), links >= 0, tokens
-    )
+    graph = Graph.of([plan])
+    if scene.visual:
+        rows = graph.rows_read_by(links)
+        graph = dataclasses.replace(
+            graph, visual=(rows, torch.from_numpy(scene.visual.read(rows.numpy())))
+        )
+    logits = network(network.embed_windows(graph, links), links >= 0, tokens)
     return network.probabilities(logits, tokens).numpy()
 
 

@@ -13,6 +13,7 @@ from vrf_fast.errors import VrfError, listing
 Feature = Literal["visual", "semantic", "geometry", "motion", "scene"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 NONE = "none"
+DEFAULT_EVERY = Fraction(1, 3)
 MAX_NAMES = 4096
 
 _LIMITS = {

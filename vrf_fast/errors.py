@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 
 class VrfError(ValueError):
@@ -21,6 +22,14 @@ def blame(source: object) -> Iterator[None]:
         raise VrfError(f"{source}: {error.strerror or error}") from error
     except ValueError as error:
         raise VrfError(f"{source}: {error}") from error
+
+
+def require(extra: str, *modules: str) -> None:
+    for module in modules:
+        if not find_spec(module):
+            raise VrfError(
+                f'this needs {module}. In the vrf-fast folder, run: pip install ".[{extra}]"'
+            )
 
 
 def listing(names: Iterable[object], most: int = 40) -> str:

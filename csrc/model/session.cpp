@@ -46,7 +46,7 @@ Forecasts Session::forecast(Recording& recording, const float* visual, int64_t l
   Plan& plan = workers_.front().plan;
   Forecasts out;
   Crew crew;
-  for (int64_t done = 0; !recording.done() && done < limit; done += plan.windows.size()) {
+  for (int64_t done = 0; !recording.paused() && done < limit; done += plan.windows.size()) {
     recording.next(std::min<int64_t>(limit - done, kPlanWindows * workers_.size()), plan);
     out.windows.insert(out.windows.end(), plan.windows.begin(), plan.windows.end());
     out.probabilities.resize(out.windows.size() * size);

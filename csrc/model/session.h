@@ -24,8 +24,8 @@ class Session {
   Session(std::shared_ptr<const Weights> weights, int threads);
   Session(const Session&) = delete;
 
-  // Forecasts until the recording ends or there are at least `limit`. To continue it, call the same
-  // session again. `visual` holds the rows that the plans name.
+  // Forecasts until the recording pauses or there are at least `limit`. To continue it, call the
+  // same session again. `visual` holds the rows that the plans name.
   Forecasts forecast(Recording& recording, const float* visual, int64_t limit);
   std::vector<float> forecast(const WindowBatch& batch, const float* visual);
 

@@ -128,12 +128,13 @@ void bind_scene(py::module_& module) {
   py::class_<Recording>(module, "Recording")
       .def(py::init([](const Rules& rules, const Array<RecordedKeyFrame>& key_frames,
                        const Array<Sighting>& sightings, const Array<Interval>& intervals,
-                       std::vector<std::string> track_names, const Optional<Crop>& crops) {
+                       std::vector<std::string> track_names) {
         return Recording(rules, {to_vector(key_frames), to_vector(sightings), to_vector(intervals),
-                                 std::move(track_names), crops.has_value(),
-                                 crops ? to_vector(*crops) : std::vector<Crop>()});
+                                 std::move(track_names)});
       }))
-      .def_property_readonly("done", &Recording::done)
+      .def("look", [](Recording& recording, const Array<Crop>& crops,
+                      size_t stop) { recording.look(to_vector(crops), stop); })
+      .def_property_readonly("paused", &Recording::paused)
       .def("plan", whole_plan);
 }
 

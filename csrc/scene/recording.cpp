@@ -31,17 +31,27 @@ void check(const Rules& rules, const Recording::Data& data) {
     const auto [subject, object, predicate] = interval.statement;
     valid &= within(subject, tracks) && within(object, tracks) && predicate < rules.predicates;
   }
-  for (const Crop& crop : data.crops) valid &= within(crop.row, data.crops.size());
   if (!valid) throw std::invalid_argument("the recording's arrays contradict one another");
 }
 
 }  // namespace
 
-Recording::Recording(const Rules& rules, Data data) : data_(std::move(data)), planner_(rules) {
+Recording::Recording(const Rules& rules, Data data)
+    : data_(std::move(data)), planner_(rules), stop_(data_.key_frames.size()) {
   check(rules, data_);
   std::sort(data_.intervals.begin(), data_.intervals.end(),
             [](const Interval& a, const Interval& b) { return a.begin < b.begin; });
-  std::sort(data_.crops.begin(), data_.crops.end(), crop_before);
+}
+
+void Recording::look(std::vector<Crop> crops, size_t stop) {
+  visual_rows_ = 0;
+  for (const Crop& crop : crops) {
+    if (crop.row < 0) throw std::invalid_argument("a crop's row is negative");
+    visual_rows_ = std::max(visual_rows_, int64_t{crop.row} + 1);
+  }
+  std::sort(crops.begin(), crops.end(), crop_before);
+  crops_ = std::move(crops);
+  stop_ = std::min(stop, data_.key_frames.size());
 }
 
 void Recording::next(int64_t size, Plan& plan) {
@@ -50,7 +60,7 @@ void Recording::next(int64_t size, Plan& plan) {
   const auto full = [&] {
     return static_cast<int64_t>(std::max(plan.windows.size(), plan.nodes.size() / 4)) >= size;
   };
-  for (; !done() && !full(); ++cursor_) {
+  for (; !paused() && !full(); ++cursor_) {
     try {
       add_key_frame(plan);
     } catch (const std::invalid_argument& error) {
@@ -69,7 +79,7 @@ void Recording::add_key_frame(Plan& plan) {
                 static_cast<int>(frame.sighting_end - begin), statements_.data(),
                 static_cast<int>(statements_.size()), !data_.intervals.empty()},
                plan);
-  if (!data_.visual) return;
+  if (visual_rows_ < 0) return;
   for (size_t i = first_node; i < plan.nodes.size(); ++i) {
     plan.nodes[i].visual = visual_row(plan.nodes[i].track, plan.nodes[i].track);
   }
@@ -99,13 +109,14 @@ void Recording::update_statements() {
 int32_t Recording::visual_row(int32_t first, int32_t second) const {
   const Crop crop{static_cast<int32_t>(cursor_), std::min(first, second), std::max(first, second),
                   0};
-  const auto found = std::lower_bound(data_.crops.begin(), data_.crops.end(), crop, crop_before);
-  if (found != data_.crops.end() && !crop_before(crop, *found)) return found->row;
+  const auto found = std::lower_bound(crops_.begin(), crops_.end(), crop, crop_before);
+  if (found != crops_.end() && !crop_before(crop, *found)) return found->row;
   const auto& names = data_.track_names;
   throw std::invalid_argument(
       "no visual features for " +
       (first == second ? "track " + names[first]
-                       : "the union of tracks " + names[first] + " and " + names[second]));
+                       : "the union of tracks " + names[first] + " and " + names[second]) +
+      "; extract them with the model's --every and pairs");
 }
 
 }  // namespace vrf

@@ -35,17 +35,19 @@ class Recording {
     std::vector<Sighting> sightings;  // by key frame, then by track
     std::vector<Interval> intervals;  // with none, every label is `unknown`
     std::vector<std::string> track_names;
-    bool visual = false;
-    std::vector<Crop> crops;
   };
 
   Recording(const Rules& rules, Data data);
 
-  bool done() const { return cursor_ == data_.key_frames.size(); }
+  // Gives the visual features of the key frames up to `stop`, where the recording then pauses.
+  void look(std::vector<Crop> crops, size_t stop);
+
+  bool paused() const { return cursor_ >= stop_; }
   // Replaces `plan` with the next part, which ends once it has about `size` windows.
   void next(int64_t size, Plan& plan);
 
-  int64_t visual_rows() const { return static_cast<int64_t>(data_.crops.size()); }
+  // How many rows the crops reach to, or -1 if `look` was never called.
+  int64_t visual_rows() const { return visual_rows_; }
 
  private:
   void add_key_frame(Plan& plan);
@@ -54,7 +56,9 @@ class Recording {
 
   Data data_;
   Planner planner_;
-  size_t cursor_ = 0, next_interval_ = 0;
+  size_t cursor_ = 0, stop_, next_interval_ = 0;
+  std::vector<Crop> crops_;
+  int64_t visual_rows_ = -1;
   std::vector<Interval> open_;  // sorted by statement
   std::vector<Statement> statements_;
 };

@@ -1,9 +1,11 @@
 """A model, loaded into the C++ core."""
 
+import functools
 import os
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,10 +14,13 @@ from vrf_fast import _core
 from vrf_fast.config import ModelConfig
 from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.engine.model_file import DEFAULT_MODEL, ModelFile, find_model
-from vrf_fast.errors import VrfError, VrfWarning, blame
+from vrf_fast.errors import VrfError, VrfWarning, blame, require
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks, frame_diagonal
+
+if TYPE_CHECKING:
+    from vrf_fast.features.extractor import Extractor
 
 MAX_THREADS = 1024
 _CHUNK_PROBABILITIES = 2**18
@@ -71,6 +76,14 @@ class Forecaster:
     def predicates(self) -> tuple[str, ...]:
         return self.config.vocabulary.outputs
 
+    @functools.cached_property
+    def extractor(self) -> "Extractor":
+        """Turns a `video` into features. Assign one to choose its weights, decoder or device."""
+        require("video", "av", "timm")
+        from vrf_fast.features.extractor import Extractor
+
+        return Extractor.for_model(self.config)
+
     @property
     def multiply_adds(self) -> int:
         """Executed so far by finished calls, in matrix products and attention."""
@@ -82,15 +95,17 @@ class Forecaster:
         *,
         ignore_labels: bool = False,
         rename: Mapping[str, str] | None = None,
+        video: str | os.PathLike[str] | None = None,
     ) -> Forecasts:
         """Forecasts every pair at every key frame.
 
         Args:
             ignore_labels: Use only the boxes, even if the tracks have relations.
             rename: The model's names for some of the tracks' categories or predicates.
+            video: A video file or a folder of images, for a model that uses visual features.
         """
-        (result,) = self.forecast_scene(self._scene(tracks, ignore_labels, rename), sys.maxsize)
-        return result
+        scene = self._scene(tracks, ignore_labels, rename, video)
+        return Forecasts.joined(list(self.forecast_scene(scene, sys.maxsize)))
 
     def forecast_chunks(
         self,
@@ -98,6 +113,7 @@ class Forecaster:
         *,
         ignore_labels: bool = False,
         rename: Mapping[str, str] | None = None,
+        video: str | os.PathLike[str] | None = None,
         chunk_size: int | None = None,
     ) -> Iterator[Forecasts]:
         """The same as `forecast`, in bounded memory.
@@ -107,19 +123,20 @@ class Forecaster:
         """
         if chunk_size is not None and chunk_size < 1:
             raise VrfError(f"chunk_size is {chunk_size}; it must be at least 1")
-        return self.forecast_scene(self._scene(tracks, ignore_labels, rename), chunk_size)
+        return self.forecast_scene(self._scene(tracks, ignore_labels, rename, video), chunk_size)
 
     def forecast_scene(self, scene: Scene, chunk_size: int | None = None) -> Iterator[Forecasts]:
         """`forecast_chunks` for callers that match names themselves. Yields at least one chunk."""
         size = (self.config.architecture.horizon + 1) * len(self.predicates)
         chunk_size = chunk_size or self.threads * (_CHUNK_PROBABILITIES // size + 1)
-        recording, session = scene.recording(), self._session()
-        while True:
-            with blame(scene.tracks.source):
-                windows, probabilities = session.forecast(recording, scene.visual, chunk_size)
-            yield Forecasts(probabilities, scene, windows)
-            if recording.done:
-                break
+        session = self._session()
+        for recording, visual in scene.blocks():
+            while True:
+                with blame(scene.tracks.source):
+                    windows, probabilities = session.forecast(recording, visual, chunk_size)
+                yield Forecasts(probabilities, scene, windows)
+                if recording.paused:
+                    break
         self._idle.append(session)
 
     def forecast_windows(
@@ -156,8 +173,14 @@ class Forecaster:
         return probabilities
 
     def _scene(
-        self, tracks: Tracks, ignore_labels: bool, rename: Mapping[str, str] | None
+        self,
+        tracks: Tracks,
+        ignore_labels: bool,
+        rename: Mapping[str, str] | None,
+        video: str | os.PathLike[str] | None,
     ) -> Scene:
+        if video is not None:
+            tracks = self.extractor.attach(tracks, video, self.config, rename)
         names = Names(self.config.vocabulary, rename)
         scene = Scene(tracks, self.config, names, ignore_labels=ignore_labels)
         for note in names.report():

@@ -1,5 +1,6 @@
 """The result of forecasting one video, or a part of one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,15 @@ class Forecasts:
     scene: Scene
     windows: NDArray[np.void]
     """Each forecast's `key_frame`, `subject`, `object` and `seen`, as positions in the scene."""
+
+    @staticmethod
+    def joined(chunks: Sequence["Forecasts"]) -> "Forecasts":
+        if len(chunks) == 1:
+            return chunks[0]
+        probabilities = np.concatenate([chunk.probabilities for chunk in chunks])
+        return Forecasts(
+            probabilities, chunks[0].scene, np.concatenate([c.windows for c in chunks])
+        )
 
     def __len__(self) -> int:
         return len(self.probabilities)

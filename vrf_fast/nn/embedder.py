@@ -65,6 +65,12 @@ class Embedder(nn.Module):
         for scale, features in pairs:
             scale.copy_(2 / features.abs().mean(0).clamp(min=1e-3))
 
+    @torch.no_grad()
+    def start_categories_from(self, vectors: Tensor) -> None:
+        """Scaled to the size of the random start, which rows of NaN keep."""
+        scaled = vectors / vectors.square().nanmean().sqrt().clamp(min=1e-12)
+        self.category.weight.copy_(torch.where(vectors.isnan(), self.category.weight, scaled))
+
     def embed_links(self, graph: Graph, links: Tensor) -> Tensor:
         """(links, d_model). Each node and link that they read is projected once."""
         ends = graph.link_ends[links]
@@ -73,14 +79,13 @@ class Embedder(nn.Module):
             return_inverse=True
         )
 
-        def visual(rows: Tensor) -> Tensor | None:
-            return None if graph.visual is None else graph.visual[rows]
-
         features = self._squash(graph.link_features[pairs], self.link_scale)
         node_input = self._node_input(
-            graph.node_motion[nodes], graph.node_category[nodes], visual(graph.node_visual[nodes])
+            graph.node_motion[nodes],
+            graph.node_category[nodes],
+            graph.vectors(graph.node_visual[nodes]),
         )
-        link_input = self._link_input(features, visual(graph.link_visual[pairs]))
+        link_input = self._link_input(features, graph.vectors(graph.link_visual[pairs]))
         inputs = torch.cat([node_input, link_input]) * (torch.cat([nodes, pairs]) >= 0)[:, None]
         stars = torch.stack([node_at[..., 0], pair_at + len(nodes), node_at[..., 1]], -1)
         now, before = F.embedding(stars, inputs)

@@ -27,16 +27,33 @@ class Graph:
     """(links, 2): the subject's and the object's nodes."""
     link_previous: Tensor
     link_visual: Tensor
-    visual: Tensor | None
-    """The rows that `node_visual` and `link_visual` name."""
+    visual: tuple[Tensor, Tensor] | None = None
+    """Those of the rows named above that are in memory, rising, and their vectors."""
+
+    def vectors(self, rows: Tensor) -> Tensor | None:
+        """A row that is not in memory, such as an absent node's, gets another's."""
+        if self.visual is None:
+            return None
+        held, vectors = self.visual
+        return vectors[torch.searchsorted(held, rows).clamp(max=len(held) - 1)].float()
+
+    def rows_read_by(self, links: Tensor) -> Tensor:
+        """The visual rows that these links' embeddings depend on, rising."""
+        links = links[links >= 0].unique()
+        nodes = self.link_ends[links].flatten()
+        nodes = torch.cat([nodes, self.node_previous[nodes]])
+        links = torch.cat([links, self.link_previous[links]])
+        rows: Tensor = torch.cat(
+            [self.node_visual[nodes[nodes >= 0]], self.link_visual[links[links >= 0]]]
+        ).unique()
+        return rows
 
     @staticmethod
-    def of(plans: Sequence[Plan], visuals: Sequence[NDArray[np.float32] | None]) -> "Graph":
-        """Lays several videos' plans end to end."""
+    def of(plans: Sequence[Plan], row_counts: Sequence[int] = ()) -> "Graph":
+        """Lays several videos' plans end to end, and their `row_counts` rows of visual features."""
+        row_counts = list(row_counts) or [0] * len(plans)
         node_counts = [len(plan.nodes) for plan in plans]
         link_counts = [len(plan.links) for plan in plans]
-        vectors = [rows for rows in visuals if rows is not None]
-        row_counts = [0 if rows is None else len(rows) for rows in visuals]
 
         def links(field: str, counts: list[int]) -> Tensor:
             return end_to_end([plan.links[field] for plan in plans], counts)
@@ -66,7 +83,6 @@ class Graph:
             link_ends=torch.stack([subject, object_], -1),
             link_previous=links("previous", link_counts),
             link_visual=end_to_end(unions, row_counts),
-            visual=torch.from_numpy(np.concatenate(vectors)) if vectors else None,
         )
 
 

@@ -1,5 +1,6 @@
 """A video as one model sees it: key frames, known categories, and the pairs that they make."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,9 @@ from vrf_fast.errors import VrfError, blame
 from vrf_fast.tracks.key_frames import KeyFrames, clock_key_frames
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.tracks import Tracks
+from vrf_fast.tracks.visual import VisualFeatures
+
+_BLOCK_CROPS = 2048
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Scene:
     """Attributes:
     categories: Each track's category number, or -1 if it is skipped.
     sightings: The key frames' boxes, as the core takes them.
-    visual: The rows that a plan's `visual` fields name.
+    visual: The features whose rows a plan names, if the model uses any.
     """
 
     def __init__(
@@ -58,8 +62,7 @@ class Scene:
             box=tracks.boxes[rows] / tracks.diagonal,
         )
         self._intervals = np.empty(0, _core.INTERVAL) if ignore_labels else self._relate(names)
-        self.visual: NDArray[np.float32] | None = None
-        self._crops: NDArray[np.void] | None = None
+        self.visual: VisualFeatures | None = None
         if "visual" in config.architecture.features:
             with blame(tracks.source):
                 self.visual, self._crops = self._look()
@@ -67,8 +70,30 @@ class Scene:
     def keep_sightings(self, kept: NDArray[np.bool_]) -> None:
         self.sightings, self._key_frame = self.sightings[kept], self._key_frame[kept]
 
-    def recording(self) -> _core.Recording:
-        """A cursor at the first key frame."""
+    def plan(self) -> Plan:
+        recording = self._recording()
+        if self.visual:
+            recording.look(self._crops, len(self.key_frames.frames))
+        with blame(self.tracks.source):
+            return Plan(**recording.plan(self.config.rules()))
+
+    def blocks(self) -> Iterator[tuple[_core.Recording, NDArray[np.floating] | None]]:
+        """One recording, at least once, with the visual features that it needs until it pauses."""
+        recording = self._recording()
+        if not self.visual:
+            yield recording, None
+            return
+        key_frame = self._crops["key_frame"]
+        stops = np.union1d(key_frame[_BLOCK_CROPS::_BLOCK_CROPS], [len(self.key_frames.frames)])
+        blocks = np.split(self._crops, np.searchsorted(key_frame, stops[:-1]))
+        for block, stop in zip(blocks, stops.tolist(), strict=True):
+            crops = block[np.argsort(block["row"])]
+            vectors = self.visual.read(crops["row"].astype(np.intp))
+            crops["row"] = np.arange(len(crops))
+            recording.look(crops, stop)
+            yield recording, vectors
+
+    def _recording(self) -> _core.Recording:
         frames, slots = self.key_frames
         ends = np.searchsorted(self._key_frame, np.arange(len(frames)), "right")
         return _core.Recording(
@@ -77,12 +102,7 @@ class Scene:
             self.sightings,
             self._intervals,
             list(map(str, self.tracks.ids.tolist())),
-            self._crops,
         )
-
-    def plan(self) -> Plan:
-        with blame(self.tracks.source):
-            return Plan(**self.recording().plan(self.config.rules()))
 
     def _relate(self, names: Names) -> NDArray[np.void]:
         ids = self.tracks.ids[self.categories >= 0].tolist()
@@ -103,24 +123,22 @@ class Scene:
         begin, end = np.searchsorted(self.key_frames.frames, rows[:, :2]).T
         return _table(_core.INTERVAL, begin=begin, end=end, statement=rows[:, 2:])
 
-    def _look(self) -> tuple[NDArray[np.float32], NDArray[np.void]]:
+    def _look(self) -> tuple[VisualFeatures, NDArray[np.void]]:
         visual, width = self.tracks.visual, self.config.architecture.d_visual
         if visual is None:
             raise VrfError("the model needs visual features, and these tracks have none")
-        if (visual.backbone, visual.vectors.shape[1]) != (self.config.backbone, width):
+        if (visual.backbone, visual.width) != (self.config.backbone, width):
             raise VrfError(
-                f"the visual features are {visual.vectors.shape[1]} wide, from {visual.backbone}; "
+                f"the visual features are {visual.width} wide, from {visual.backbone}; "
                 f"the model's are {width} wide, from {self.config.backbone}"
             )
         ids = self.tracks.ids
         if not np.isin(visual.ids, ids).all():
             raise VrfError("the visual features name a track that the tracks lack")
-        rows, position = self.key_frames.locate(visual.frames)
-        key_frame = np.full(len(visual.frames), -1)
-        key_frame[rows] = position
-        low, high = np.sort(np.searchsorted(ids, visual.ids), axis=1).T
-        crops = _table(_core.CROP, key_frame=key_frame, low=low, high=high, row=np.arange(len(low)))
-        return visual.vectors, crops
+        rows, key_frame = self.key_frames.locate(visual.frames)
+        low, high = np.sort(np.searchsorted(ids, visual.ids[rows]), axis=1).T
+        crops = _table(_core.CROP, key_frame=key_frame, low=low, high=high, row=rows)
+        return visual, crops[np.argsort(key_frame, kind="stable")]
 
 
 def _table(dtype: np.dtype[np.void], **columns: NDArray[Any]) -> NDArray[np.void]:

@@ -1,5 +1,6 @@
 """One video's tracked boxes and, if it is annotated, their relations."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -94,6 +95,11 @@ class Tracks:
             f"<Tracks {self.name!r}: {len(self.ids)} tracks, {self.frame_count} frames, "
             f"{len(self.relations)} relations>"
         )
+
+    def with_visual(self, visual: VisualFeatures) -> "Tracks":
+        tracks = copy.copy(self)
+        tracks.visual = visual
+        return tracks
 
     def _refuse(self, wrong: NDArray[np.bool_] | np.bool_, cause: str) -> None:
         if wrong.any():

@@ -1,7 +1,10 @@
 """Backbone features of a video's boxes."""
 
+import hashlib
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from vrf_fast.errors import VrfError
 
@@ -13,16 +16,18 @@ class VisualFeatures:
         frames: Each row's frame number.
         ids: Each row's two track ids, in either order. The crop is the union of their boxes, so a
             track's own box has its id twice.
-        vectors: Each row's features.
+        vectors: Each row's features. They are not copied, so a memory map stays on disk.
         backbone: What made them. A model trained on one backbone's features refuses another's.
     """
 
     def __init__(
         self, *, frames: ArrayLike, ids: ArrayLike, vectors: ArrayLike, backbone: str
     ) -> None:
+        self._set(frames, ids, np.asarray(vectors), backbone)
+
+    def _set(self, frames: ArrayLike, ids: ArrayLike, vectors: Any, backbone: str) -> None:
         self.frames, self.ids = np.asarray(frames, np.int64), np.asarray(ids)
-        self.vectors = np.ascontiguousarray(vectors, np.float32)
-        self.backbone = backbone
+        self.vectors, self.backbone = vectors, backbone
         shapes = self.frames.shape, self.ids.shape, self.vectors.shape
         rows = self.frames.size
         if (*shapes[:2], shapes[2][:-1]) != ((rows,), (rows, 2), (rows,)):
@@ -30,8 +35,39 @@ class VisualFeatures:
                 "visual features: frames, ids and vectors must have shapes (n,), (n, 2) and "
                 "(n, width), not {}, {} and {}".format(*shapes)
             )
-        for row in np.flatnonzero(~np.isfinite(self.vectors).all(1))[:1]:
-            raise VrfError(
-                f"visual features: frame {self.frames[row]}, tracks {self.ids[row].tolist()}: "
-                "a value is not finite"
-            )
+
+    @property
+    def width(self) -> int:
+        return int(self.vectors.shape[1])
+
+    @property
+    def dtype(self) -> type[np.floating]:
+        """Of what `read` returns."""
+        return np.float16 if self.vectors.dtype == np.float16 else np.float32
+
+    def read(self, rows: NDArray[np.intp]) -> NDArray[np.floating]:
+        """The vectors of rising rows."""
+        if not len(rows):
+            return np.empty((0, self.width), self.dtype)
+        vectors = self._fetch(rows).astype(self.dtype, copy=False)
+        # By the bits, which for float16 is many times quicker than `isfinite`.
+        bits = vectors.view(f"u{vectors.itemsize}")
+        exponent = np.array(np.inf, self.dtype).view(bits.dtype)
+        for row in rows[(bits & exponent).max(1) == exponent][:1]:
+            raise self._refuse(row)
+        return vectors
+
+    def fingerprint(self) -> bytes:
+        digest = hashlib.sha256(self.backbone.encode())
+        for column in (self.frames, self.ids, self.vectors):
+            digest.update(np.ascontiguousarray(column).view(np.uint8).data)
+        return digest.digest()
+
+    def _fetch(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        return np.take(self.vectors, rows, axis=0)
+
+    def _refuse(self, row: int) -> VrfError:
+        return VrfError(
+            f"visual features: frame {self.frames[row]}, tracks {self.ids[row].tolist()}: "
+            "a value is not finite"
+        )

@@ -18,9 +18,6 @@ LOST = 0.05
 
 
 def augmented(tracks: Tracks, config: ModelConfig, names: Names, rng: np.random.Generator) -> Scene:
-    """Visual features belong to particular frames and boxes, so with them nothing is varied."""
-    if "visual" in config.architecture.features:
-        return Scene(tracks, config, names)
     speed = Fraction(round(1000 * np.exp(rng.uniform(-SPEED, SPEED))), 1000)
     # Slots shorter than a frame would leave empty ones that real input does not have.
     frame = Fraction(tracks.frame_step / tracks.fps).limit_denominator(10**6)

@@ -82,9 +82,8 @@ def _fingerprint(options: TrainingOptions, videos: Sequence[Tracks]) -> str:
     for video in videos:
         facts = (video.name, video.fps, video.frame_size, video.frame_count, video.frame_step)
         digest.update(repr((facts, video.categories, video.relations)).encode())
-        arrays = [video.ids, video.frames, video.track, video.boxes]
-        if video.visual:
-            arrays += [video.visual.frames, video.visual.ids, video.visual.vectors]
-        for array in arrays:
+        for array in (video.ids, video.frames, video.track, video.boxes):
             digest.update(array.tobytes())
+        if video.visual:
+            digest.update(video.visual.fingerprint())
     return digest.hexdigest()

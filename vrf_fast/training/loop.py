@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
 from tqdm import tqdm
 
 from vrf_fast.config import ModelConfig
@@ -25,6 +26,7 @@ from vrf_fast.training.examples import Examples
 from vrf_fast.training.objective import validation_loss
 from vrf_fast.training.options import TrainingOptions
 from vrf_fast.training.run import Run
+from vrf_fast.training.word_vectors import category_vectors
 
 
 def train(
@@ -48,7 +50,7 @@ def train(
         raise VrfError("none of the videos has a relation to learn from")
     if options.validation_share:
         training, validation = split_videos(training, options.validation_share, options.seed)
-    config = _configure(training, options)
+    config, word_vectors = _configure(training, options)
     words, horizon = config.vocabulary, config.architecture.horizon
     events = choose_events(words, options.events)
     names = Names(words, options.rename)
@@ -60,16 +62,17 @@ def train(
             f"no pair is labelled at a later key frame than one where it is seen, with key frames "
             f"{options.every} s apart; try a smaller --every"
         )
-    held_out = (
-        Examples([Scene(video, config, names) for video in validation]) if validation else None
-    )
+    memory, held_out = options.memory_gb * 1e9, None
+    if validation:
+        held_out = Examples([Scene(video, config, names) for video in validation], memory)
     if held_out is not None and not len(held_out):
         raise VrfError(
             "the validation videos have no label that the training videos could teach; try "
             "another --seed or a larger --validation-share"
         )
 
-    run = Run(config, Examples(scenes), options)
+    examples = Examples(scenes, memory)
+    run = Run(config, examples, options, word_vectors)
     saved = Checkpoint(checkpoint, options, videos) if checkpoint else None
     if saved:
         saved.restore(run)
@@ -83,7 +86,8 @@ def train(
         while not run.finished:
             # Seeded by the epoch, so that a resumed run draws what an unbroken one would.
             rng = np.random.default_rng([options.seed, run.epoch])
-            examples = Examples([augmented(video, config, names, rng) for video in training])
+            if not config.backbone:  # visual features belong to particular frames and boxes
+                examples = Examples([augmented(video, config, names, rng) for video in training])
             for done in run.train_epoch(examples, rng):
                 bar.update(run.epoch + done - bar.n)
             run.end_epoch(None if held_out is None else validation_loss(run.average, held_out))
@@ -97,23 +101,26 @@ def train(
     return ModelFile(config, run.best.arrays(), transitions, events, {"training": summary})
 
 
-def _configure(videos: Sequence[Tracks], options: TrainingOptions) -> ModelConfig:
-    shape, backbone = options.architecture, None
+def _configure(
+    videos: Sequence[Tracks], options: TrainingOptions
+) -> tuple[ModelConfig, NDArray[np.float32] | None]:
+    """The model's configuration, and its categories' word vectors."""
+    shape, backbone, word_vectors = options.architecture, None, None
+    vocabulary = learn_vocabulary(videos, options.every, options.rename)
     if "visual" in shape.features:
         visual = videos[0].visual
         if visual is None:
             raise VrfError(
                 f"{videos[0].source}: the model is to use visual features, and these tracks have "
-                "none; leave `visual` out of its features (--use)"
+                "none; pass --features, or leave `visual` out of --use"
             )
-        backbone = visual.backbone
-        shape = msgspec.structs.replace(shape, d_visual=visual.vectors.shape[1])
-    return ModelConfig(
-        architecture=shape,
-        vocabulary=learn_vocabulary(videos, options.every, options.rename),
-        every=options.every.as_integer_ratio(),
-        backbone=backbone,
-    )
+        backbone, shape = visual.backbone, replace(shape, d_visual=visual.width)
+    if options.word_vectors:
+        word_vectors = category_vectors(options.word_vectors, vocabulary.categories)
+        shape = replace(shape, d_semantic=word_vectors.shape[1])
+    every = options.every.as_integer_ratio()
+    config = ModelConfig(architecture=shape, vocabulary=vocabulary, every=every, backbone=backbone)
+    return config, word_vectors
 
 
 def _summary(run: Run, training: int, validation: int) -> str:

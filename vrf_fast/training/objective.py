@@ -7,7 +7,6 @@ from torch import Tensor, nn
 
 from vrf_fast.nn.gct import GCT
 from vrf_fast.nn.geometry import GEOMETRY_WIDTH
-from vrf_fast.nn.graph import Graph
 from vrf_fast.training.examples import Batch, Examples
 
 # One model serves all of these, so training mixes them.
@@ -26,12 +25,12 @@ class Objective(nn.Module):
         self.network = network
         self.motion_head = nn.Linear(network.config.architecture.d_model, GEOMETRY_WIDTH)
 
-    def forward(self, graph: Graph, batch: Batch, rng: np.random.Generator) -> Tensor:
+    def forward(self, batch: Batch, rng: np.random.Generator) -> Tensor:
         shape = self.network.config.architecture
         shown = _draw_shown(len(batch.links), shape.history, shape.horizon, rng)
-        states, total, count = _label_loss(self.network, graph, batch, shown)
+        states, total, count = _label_loss(self.network, batch, shown)
 
-        future = graph.link_features[batch.future_links, :GEOMETRY_WIDTH]
+        future = batch.graph.link_features[batch.future_links, :GEOMETRY_WIDTH]
         scale = self.network.embedder.link_scale[GEOMETRY_WIDTH : 2 * GEOMETRY_WIDTH]
         change = torch.asinh((future - future[:, :1]) * scale * 0.3)
         seen = (batch.future_links >= 0) & (batch.future_links[:, :1] >= 0)
@@ -46,7 +45,7 @@ def validation_loss(network: GCT, examples: Examples) -> float:
     position = torch.arange(shape.history + shape.horizon)
     means = []
     for shown in (position < shape.history, position < 0):
-        parts = [_label_loss(network, examples.graph, b, shown)[1:] for b in examples.batches(512)]
+        parts = [_label_loss(network, b, shown)[1:] for b in examples.batches(512)]
         total, count = torch.tensor(parts).sum(0).tolist()
         means.append(total / max(count, 1))
     return float(np.mean(means))
@@ -64,11 +63,9 @@ def _draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator
     return torch.from_numpy((np.arange(history + horizon) < end) & kept)
 
 
-def _label_loss(
-    network: GCT, graph: Graph, batch: Batch, shown: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
+def _label_loss(network: GCT, batch: Batch, shown: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The decoder's states, and the summed loss and number of the labels known and not shown."""
-    frames = network.embed_windows(graph, batch.links)
+    frames = network.embed_windows(batch.graph, batch.links)
     states = network.decode(frames, batch.links >= 0, batch.tokens * shown[..., None])
     logits = network.head(states)
     steps, outputs = logits.shape[1:]

@@ -1,16 +1,17 @@
 """How a model is trained. This file imports without PyTorch."""
 
 from fractions import Fraction
+from pathlib import Path
 
 import msgspec
 
-from vrf_fast.config import PRESETS, Architecture, check_every
+from vrf_fast.config import DEFAULT_EVERY, PRESETS, Architecture, check_every
 from vrf_fast.errors import VrfError
 
 
 class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True):
     architecture: Architecture = PRESETS["compact"]
-    every: Fraction = Fraction(1, 3)
+    every: Fraction = DEFAULT_EVERY
     """Seconds between key frames."""
     epochs: int | None = None
     """The default is 15, or more for a small set."""
@@ -27,6 +28,10 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True):
     events: tuple[str, ...] = ()
     """The predicates that event mAP averages over. The default is all."""
     rename: dict[str, str] = {}
+    word_vectors: Path | None = None
+    """A word2vec or GloVe file that the category embeddings start from."""
+    memory_gb: float = 2
+    """For visual features. More than fit are read a part at a time."""
 
     def __post_init__(self) -> None:
         for name in ("epochs", "patience", "batch_size"):
@@ -36,6 +41,10 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True):
             raise VrfError(f"validation_share is {self.validation_share}; it must be in [0, 1)")
         if self.learning_rate is not None and not 0 < self.learning_rate < 1:
             raise VrfError(f"learning_rate is {self.learning_rate}; it must be between 0 and 1")
+        if not self.memory_gb > 0:
+            raise VrfError(f"memory_gb is {self.memory_gb}; it must be above 0")
+        if self.word_vectors and "semantic" not in self.architecture.features:
+            raise VrfError("word vectors need the `semantic` feature")
         check_every(self.every.as_integer_ratio())
         if not 0 <= self.seed < 2**63:
             raise VrfError(f"seed is {self.seed}; it must be from 0 to 2^63")

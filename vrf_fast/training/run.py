@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch.nn.utils import clip_grad_norm_
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
@@ -27,7 +28,13 @@ class Run:
     epoch: The number of epochs done.
     """
 
-    def __init__(self, config: ModelConfig, examples: Examples, options: TrainingOptions) -> None:
+    def __init__(
+        self,
+        config: ModelConfig,
+        examples: Examples,
+        options: TrainingOptions,
+        word_vectors: NDArray[np.float32] | None = None,
+    ) -> None:
         self.options = options
         self.epochs = options.epochs or _enough_epochs(len(examples) / options.batch_size)
         with torch.random.fork_rng(devices=[]):
@@ -35,6 +42,8 @@ class Run:
             self.network = GCT(config)
             self.objective = Objective(self.network)
         self.network.embedder.fit_scales(examples.graph)
+        if word_vectors is not None:
+            self.network.embedder.start_categories_from(torch.from_numpy(word_vectors))
         self.average, self.best = copy.deepcopy(self.network), copy.deepcopy(self.network)
         weights = list(self.objective.parameters())
         groups: list[dict[str, object]] = [
@@ -53,11 +62,12 @@ class Run:
     def train_epoch(self, examples: Examples, rng: np.random.Generator) -> Iterator[float]:
         """Yields the share of the epoch that is done, after each step."""
         weights, averages = list(self.network.parameters()), list(self.average.parameters())
-        batches = examples.batches(self.options.batch_size, rng)
-        for number, batch in enumerate(batches):
-            self._set_rate((self.epoch + (number + 0.5) / len(batches)) / self.epochs)
+        done = 0.0
+        for batch in examples.batches(self.options.batch_size, rng):
+            share = len(batch.links) / len(examples)
+            self._set_rate((self.epoch + done + share / 2) / self.epochs)
             self.optimizer.zero_grad()
-            self.objective(examples.graph, batch, rng).backward()
+            self.objective(batch, rng).backward()
             if not clip_grad_norm_(self.objective.parameters(), 1, foreach=True).isfinite():
                 raise VrfError(
                     f"training diverged in epoch {self.epoch + 1}; lower --learning-rate"
@@ -67,7 +77,8 @@ class Run:
             # The average is short at first, while the weights move fast.
             decay = min(AVERAGE_DECAY, self.steps / (self.steps + 9))
             get_ema_multi_avg_fn(decay)(averages, weights, None)
-            yield (number + 1) / len(batches)
+            done += share
+            yield done
 
     def end_epoch(self, validation_loss: float | None) -> None:
         """With no validation, the last epoch is the best."""
