@@ -1,0 +1,1 @@
+"""From video to visual features. Needs the `video` extra."""
