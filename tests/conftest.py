@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+from tests.clips import BACKBONE, add_video, save_backbone
 from vrf_fast.cli.main import run
 
 settings.register_profile(
@@ -35,3 +36,33 @@ def vrf(capfd):
 @pytest.fixture(scope="session")
 def data():
     return Path(os.environ["VRF_DATA"])
+
+
+@pytest.fixture(scope="session")
+def weights(tmp_path_factory):
+    return save_backbone(tmp_path_factory.mktemp("backbone") / "weights.safetensors")
+
+
+@pytest.fixture
+def extract(vrf, weights, tmp_path, monkeypatch):
+    """Runs `vrf extract` in a folder that holds two videos and their tracks."""
+    monkeypatch.chdir(tmp_path)
+    add_video(tmp_path, "a", 1)
+    add_video(tmp_path, "b", 2)
+
+    def call(*options, output="cache"):
+        backbone = () if "--model" in options else ("--backbone", BACKBONE)
+        return vrf(
+            "extract",
+            "tracks",
+            "--videos",
+            "videos",
+            "-o",
+            output,
+            "--weights",
+            weights,
+            *backbone,
+            *options,
+        )
+
+    return call

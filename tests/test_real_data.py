@@ -1,6 +1,7 @@
 """Run with `VRF_DATA=FOLDER pytest -m real_data`. docs/development.md describes the folder."""
 
 import json
+import os
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -8,6 +9,7 @@ import pytest
 
 from tests.support import assert_close, torch_forecast
 from vrf_fast import Forecaster, read_tracks
+from vrf_fast.features.cache import FeatureCache
 
 pytestmark = pytest.mark.real_data
 
@@ -61,3 +63,27 @@ def test_original_vidor_files(data):
         tracks, plain = read_tracks(path), json.loads(path.read_text())
         assert len(tracks.boxes) == sum(map(len, plain["trajectories"]))
         assert (tracks.name, len(tracks.relations)) == (name, len(plain["relation_instances"]))
+
+
+def test_real_clips_through_a_pretrained_backbone(vrf, data, tmp_path):
+    names = [path.stem for path in (data / "videos").glob("ILSVRC*")]
+    files = [data / "vidvrd" / "test" / f"{name}.json" for name in names]
+    assert len(files) == 4
+    cache, model = tmp_path / "cache", tmp_path / "model.safetensors"
+    backbone = os.environ.get("VRF_BACKBONE", "mobilenetv3_small_100.lamb_in1k")
+    common = *files, "--every", "1/9"
+    status, _, message = vrf(
+        "extract", *common, "--videos", data / "videos", "-o", cache, "--backbone", backbone
+    )
+    assert status == 0, message
+    options = "--preset", "paper", "--epochs", 20, "--validation-share", 0
+    assert vrf("train", *common, "--features", cache, "-o", model, *options)[0] == 0
+
+    forecaster = Forecaster.load(model)
+    for tracks in map(read_tracks, files):
+        cached = FeatureCache(cache).attach(tracks)
+        result = forecaster.forecast(cached)
+        assert len(np.unique(result.frame)) > 12
+        assert_close(result.probabilities, torch_forecast(forecaster.model, cached))
+    direct = forecaster.forecast(tracks, video=next((data / "videos").glob(f"{tracks.name}*")))
+    assert_close(direct.probabilities, result.probabilities, 1e-3)

@@ -9,6 +9,7 @@ from contextlib import closing
 import msgspec
 
 from vrf_fast.cli.shared import add_input_arguments, add_model_arguments, names, read_inputs
+from vrf_fast.cli.visual import add_visual_arguments, with_visual
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.evaluation.evaluate import evaluate
 from vrf_fast.evaluation.report import report
@@ -17,6 +18,7 @@ from vrf_fast.evaluation.report import report
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     add_model_arguments(parser)
+    add_visual_arguments(parser)
     parser.add_argument(
         "--events",
         type=names,
@@ -28,7 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     forecaster = Forecaster.load(arguments.model, threads=arguments.threads)
-    with closing(read_inputs(arguments, "evaluating")) as videos:
+    with closing(read_inputs(arguments, "evaluating")) as inputs:
+        videos = with_visual(inputs, arguments, forecaster.config)
         evaluation = evaluate(
             forecaster,
             videos,

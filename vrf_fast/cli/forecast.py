@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from vrf_fast.cli.shared import add_input_arguments, add_model_arguments, positive, read_inputs
+from vrf_fast.cli.visual import add_visual_arguments, with_visual
 from vrf_fast.engine.batch import forecast_videos
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.files import check_not_an_input
@@ -16,6 +17,7 @@ from vrf_fast.files import check_not_an_input
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     add_model_arguments(parser)
+    add_visual_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -39,7 +41,8 @@ def run(arguments: argparse.Namespace) -> None:
     forecaster = Forecaster.load(arguments.model, threads=arguments.threads)
     output = arguments.output
     top = None if arguments.all else arguments.top or (3 if output else 1)
-    with closing(read_inputs(arguments, "forecasting")) as videos:
+    with closing(read_inputs(arguments, "forecasting")) as inputs:
+        videos = with_visual(inputs, arguments, forecaster.config)
         chunks = forecast_videos(
             forecaster, videos, ignore_labels=arguments.ignore_labels, rename=dict(arguments.map)
         )

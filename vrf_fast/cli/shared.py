@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Generator
+from fractions import Fraction
 from pathlib import Path
 
 from vrf_fast.engine.model_file import DEFAULT_MODEL
@@ -19,6 +20,13 @@ def positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of 1 or more")
     return int(text)
+
+
+def seconds(text: str) -> Fraction:
+    try:
+        return Fraction(text)
+    except (ValueError, ZeroDivisionError):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 0.5 or 1/3") from None
 
 
 def names(text: str) -> tuple[str, ...]:

@@ -4,27 +4,18 @@ Example: vrf train train/ -o kitchen.safetensors --every 1/3
 """
 
 import argparse
-from fractions import Fraction
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
-from vrf_fast.cli.shared import add_input_arguments, names, positive, read_inputs, say
+from vrf_fast.cli.shared import add_input_arguments, names, positive, read_inputs, say, seconds
+from vrf_fast.cli.visual import add_features_argument, from_cache, start_torch
 from vrf_fast.config import FEATURES, PRESETS
-from vrf_fast.errors import VrfError
+from vrf_fast.errors import VrfError, require
 from vrf_fast.files import check_not_an_input, check_writable
 from vrf_fast.tracks.read import is_track_file
 from vrf_fast.training.options import TrainingOptions
-
-
-def _seconds(text: str) -> Fraction:
-    try:
-        return Fraction(text)
-    except (ValueError, ZeroDivisionError):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 0.5 or 1/3") from None
-
 
 _SIZES = {
     "history": "key frames that a forecast reads",
@@ -37,7 +28,7 @@ _SIZES = {
     "decoder_layers": "layers of the decoder",
 }
 _SETTINGS: dict[str, tuple[Any, str, str]] = {
-    "every": (_seconds, "SECONDS", "time between key frames (default: %(default)s)"),
+    "every": (seconds, "SECONDS", "time between key frames (default: %(default)s)"),
     "epochs": (positive, "N", "the most passes over the videos (default: 15, more if few)"),
     "patience": (positive, "N", "stop after N epochs with no gain (default: a third of them)"),
     "validation_share": (float, "SHARE", "of the videos; 0 for none (default: %(default)s)"),
@@ -45,6 +36,8 @@ _SETTINGS: dict[str, tuple[Any, str, str]] = {
     "learning_rate": (float, "RATE", "the peak (default: 0.2 / d_model)"),
     "seed": (int, "N", "default: %(default)s"),
     "events": (names, "A,B", "the predicates that event mAP averages over (default: all)"),
+    "word_vectors": (Path, "FILE", "start the categories' embeddings from word2vec or GloVe"),
+    "memory_gb": (float, "GB", "visual features to hold at once (default: %(default)s)"),
 }
 
 
@@ -53,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="the model file to write"
     )
+    add_features_argument(parser)
     parser.add_argument("--restart", action="store_true", help="discard a stopped run's checkpoint")
 
     model = parser.add_argument_group("the model", "The preset gives the defaults.")
@@ -72,21 +66,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     options, output = _options(arguments), arguments.output
     check_writable(output)
-    check_not_an_input(output, arguments.inputs)
+    check_not_an_input(output, filter(None, [*arguments.inputs, arguments.word_vectors]))
     if is_track_file(output):
         raise VrfError(f"{output}: that is a track file's name; name the model NAME.safetensors")
-    if not find_spec("torch"):
-        raise VrfError(
-            'training needs PyTorch. In the vrf-fast folder, run: pip install ".[train]"'
-        )
+    require("train", "torch")
     videos = list(read_inputs(arguments, "reading"))
-
-    import torch
+    if arguments.features:
+        videos = list(
+            from_cache((video for video in videos if video.relations), arguments.features)
+        )
 
     from vrf_fast.training.loop import train
 
-    if arguments.threads:
-        torch.set_num_threads(arguments.threads)
+    start_torch(arguments.threads)
     checkpoint = output.with_name(f"{output.name}.resume")
     if arguments.restart:
         checkpoint.unlink(missing_ok=True)
@@ -104,7 +96,12 @@ def _flag(name: str) -> str:
 
 def _options(arguments: argparse.Namespace) -> TrainingOptions:
     given = vars(arguments)
-    changes = {name: given[name] for name in _SIZES} | {"features": arguments.use}
+    use = arguments.use
+    if arguments.features:
+        use = use or tuple(dict.fromkeys(("visual", *PRESETS[arguments.preset].features)))
+        if "visual" not in use:
+            raise VrfError("--features is given, but --use leaves out `visual`")
+    changes = {name: given[name] for name in _SIZES} | {"features": use}
     return TrainingOptions(
         architecture=replace(
             PRESETS[arguments.preset], **{k: v for k, v in changes.items() if v is not None}

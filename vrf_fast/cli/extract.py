@@ -1,0 +1,115 @@
+"""Extract visual features from videos into a cache. Repeating the command skips finished videos.
+
+Example: vrf extract train/ --videos videos/ -o features.zarr
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vrf_fast.cli.shared import add_input_arguments, say, seconds
+from vrf_fast.cli.visual import VIDEOS_HELP, add_extraction_arguments, say_decoders, start_torch
+from vrf_fast.config import DEFAULT_EVERY, check_every
+from vrf_fast.engine.model_file import ModelFile, find_model
+from vrf_fast.errors import VrfError, require
+from vrf_fast.features.identity import DEFAULT_BACKBONE, POOLINGS
+from vrf_fast.tracks.names import Names
+from vrf_fast.tracks.read import find_track_files
+
+if TYPE_CHECKING:
+    from vrf_fast.features.fill import Filler
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_input_arguments(parser)
+    parser.add_argument("--videos", type=Path, required=True, metavar="DIR", help=VIDEOS_HELP)
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="CACHE",
+        help="the folder to make or add to",
+    )
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--model", help="extract just what this model needs")
+    which.add_argument(
+        "--every",
+        type=seconds,
+        default=DEFAULT_EVERY,
+        metavar="SECONDS",
+        help="time between key frames (default: %(default)s)",
+    )
+    parser.add_argument("--backbone", metavar="NAME", help=f"of timm (default: {DEFAULT_BACKBONE})")
+    parser.add_argument(
+        "--pooling",
+        choices=POOLINGS,
+        help="crop, the default: a pass for each box; roi: for each key frame",
+    )
+    add_extraction_arguments(parser)
+    parser.add_argument(
+        "--device", choices=("cpu", "cuda"), help="default: the GPU if there is one"
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    require("video", "av", "timm", "zarr")
+    from tqdm import tqdm
+
+    from vrf_fast.features.batch import fill_all
+    from vrf_fast.features.find import VideoFolder
+
+    files, videos = find_track_files(arguments.inputs), VideoFolder(arguments.videos)
+    filler = _filler(arguments)
+    counts = []
+    with tqdm(
+        desc="extracting",
+        total=len(files),
+        disable=None,
+        bar_format="{l_bar}{bar}| video {n:.1f}/{total} [{elapsed}<{remaining}]",
+    ) as bar:
+        finished = 0
+        filler.on_crops = lambda done, total: bar.update(finished + done / total - bar.n)
+        for finished, outcome in enumerate(fill_all(filler, files, videos), 1):
+            bar.update(finished - bar.n)
+            if isinstance(outcome, VrfError):
+                bar.clear()
+                say(f"error: {outcome}")
+            else:
+                counts.append(outcome)
+    say_decoders(filler.extractor)
+    summary = (
+        f"{arguments.output}: extracted {len(counts) - counts.count(0)} videos ({sum(counts):,} "
+        f"crops); {counts.count(0)} needed nothing"
+    )
+    if len(counts) < len(files):
+        raise VrfError(f"{summary}; {len(files) - len(counts)} failed")
+    say(summary)
+
+
+def _filler(arguments: argparse.Namespace) -> "Filler":
+    from vrf_fast.features.cache import FeatureCache
+    from vrf_fast.features.extractor import Extractor
+    from vrf_fast.features.fill import Filler
+
+    check_every(arguments.every.as_integer_ratio())
+    config = ModelFile.load(find_model(arguments.model)).config if arguments.model else None
+    rename = dict(arguments.map)
+    if config:
+        Names(config.vocabulary, rename)  # refuses a bad --map once, not for every video
+    start_torch(arguments.threads)
+    options = {name: getattr(arguments, name) for name in ("weights", "decoder", "device")}
+    if config and config.backbone:
+        if arguments.backbone or arguments.pooling:
+            raise VrfError(
+                f"{arguments.model}: the model decides --backbone and --pooling ({config.backbone})"
+            )
+        extractor = Extractor.for_model(config, **options)
+    else:
+        extractor = Extractor(
+            arguments.backbone or DEFAULT_BACKBONE, arguments.pooling or "crop", **options
+        )
+    cache = FeatureCache.for_writing(arguments.output, extractor.backbone.identity)
+    if config:
+        return Filler(extractor, cache, config.period, config.vocabulary, rename)
+    return Filler(extractor, cache, arguments.every)
