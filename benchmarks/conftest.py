@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 import pytest
@@ -10,14 +11,33 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--tiny", action="store_true", help="only check that the benchmarks work")
 
 
+@pytest.fixture(scope="session")
+def tiny(pytestconfig: pytest.Config) -> bool:
+    return bool(pytestconfig.getoption("--tiny"))
+
+
+@pytest.fixture
+def report(benchmark: Any, record_property: Any) -> Callable[[str, dict[str, float]], None]:
+    """Puts figures into the summary and the JSON."""
+
+    def add(unit: str, figures: dict[str, float]) -> None:
+        benchmark.extra_info.update(figures, unit=unit)
+        record_property("figures", [unit, *(f"{name} {x:.1f}" for name, x in figures.items())])
+
+    return add
+
+
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     rows = [["microseconds a forecast", "vrf-fast", *PEERS, "lead", "GMAC/s", "of peak"]]
     for report in terminalreporter.stats.get("passed", []):
-        if figures := dict(report.user_properties).get("race"):
+        name, properties = report.nodeid.partition("::test_")[2], dict(report.user_properties)
+        if "figures" in properties:
+            terminalreporter.write_line(" | ".join(filter(None, [name, *properties["figures"]])))
+        if figures := properties.get("race"):
             times = figures["microseconds"]
             rows.append(
                 [
-                    report.nodeid.partition("::test_")[2],
+                    name,
                     *(f"{time:.1f}" for time in times.values()),
                     f"{min(times[peer] for peer in PEERS) / times['vrf-fast']:.2f}x",
                     f"{figures['gmacs']:.1f}",

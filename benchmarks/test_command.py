@@ -10,7 +10,7 @@ import pytest
 
 @pytest.mark.real_data
 @pytest.mark.parametrize("output", ["table", "csv", "jsonl", "parquet"])
-def test_forecast_cad120(benchmark, request, tmp_path, output):
+def test_forecast_cad120(benchmark, tiny, tmp_path, output):
     command = [
         sys.executable,
         "-m",
@@ -28,6 +28,6 @@ def test_forecast_cad120(benchmark, request, tmp_path, output):
         subprocess.run,
         (command,),
         {"check": True, "capture_output": True, "preexec_fn": on_one_core},
-        rounds=1 if request.config.getoption("--tiny") else 7,
+        rounds=1 if tiny else 7,
     )
     assert len(done.stdout) + sum(path.stat().st_size for path in tmp_path.iterdir()) > 10**6

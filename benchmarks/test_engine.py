@@ -23,11 +23,6 @@ _best_settings = {}
 
 
 @pytest.fixture
-def tiny(request):
-    return request.config.getoption("--tiny")
-
-
-@pytest.fixture
 def contest(benchmark, record_property, tiny, preset, threads):
     seconds, rounds = (0, 1) if tiny else (0.2, 9)
 

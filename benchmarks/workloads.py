@@ -132,7 +132,7 @@ def _noise_features(config: ModelConfig, video: Tracks) -> VisualFeatures:
 def _rows(scene: Scene, chosen: NDArray[np.intp]) -> Inputs:
     """For scenes with a frame in every slot."""
     plan, shape = scene.plan(), scene.config.architecture
-    graph, windows = Graph.of([plan], [scene.visual]), plan.windows[chosen]
+    graph, windows = Graph.of([plan]), plan.windows[chosen]
     pad, tracks = shape.history + 1, len(scene.tracks.ids)
     length = pad + len(scene.key_frames.frames)
     key_frame = (
@@ -160,5 +160,5 @@ def _rows(scene: Scene, chosen: NDArray[np.intp]) -> Inputs:
         rows["scene"] = graph.link_features.numpy()[links[:, 1:], -geometry.SCENE_WIDTH :]
     if scene.visual is not None:
         own, union = graph.node_visual.numpy()[nodes], graph.link_visual.numpy()[links]
-        rows["visual"] = scene.visual[np.stack([own[..., 0], union, own[..., 1]], -1)]
+        rows["visual"] = scene.visual.vectors[np.stack([own[..., 0], union, own[..., 1]], -1)]
     return rows

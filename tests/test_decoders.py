@@ -1,5 +1,7 @@
 """Frame n is frame n, on every decoder."""
 
+import itertools
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -66,7 +68,8 @@ def test_frame_n_is_frame_n(tmp_path, monkeypatch, name, decoder):
     assert video.decoder.startswith(decoder)
     if decoder == "dali":  # so that it takes several clips, some from one key packet
         monkeypatch.setattr("vrf_fast.features.dali._CLIP_PIXELS", 9 * 160 * 96)
-    for numbers in CHOICES:
+    for threads, numbers in itertools.product((1, 3), CHOICES):
+        monkeypatch.setattr("torch.get_num_threads", lambda threads=threads: threads)
         assert read(video, numbers) == list(numbers)
     with pytest.raises(VrfError, match=f"key frame {COUNT} is past the end .* {COUNT} frames"):
         read(video, [3, COUNT, COUNT + 10])

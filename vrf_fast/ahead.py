@@ -1,18 +1,27 @@
 """Overlaps the making of items with their use."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def ahead(items: Generator[T, None, None], depth: int) -> Generator[T, None, None]:
-    """Yields `items`, none of which is None, while a thread makes the next `depth`."""
-    with closing(items), ThreadPoolExecutor(1) as thread:
-        coming = deque(thread.submit(next, items, None) for _ in range(depth))
+@contextmanager
+def ahead(items: Generator[T, None, None], depth: int) -> Iterator[Iterator[T]]:
+    """Gives `items`, none of which is None, while a thread makes the next `depth`."""
+    thread = ThreadPoolExecutor(1)
+    coming = deque(thread.submit(next, items, None) for _ in range(depth))
+
+    def take() -> Iterator[T]:
         while (item := coming.popleft().result()) is not None:
             coming.append(thread.submit(next, items, None))
             yield item
+
+    with closing(items):
+        try:
+            yield take()
+        finally:
+            thread.shutdown(cancel_futures=True)

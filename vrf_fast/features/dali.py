@@ -41,7 +41,7 @@ class DaliVideo(Video):
             first = next(container.decode(stream), None)
             if first is None:
                 raise VrfError("frame 0 cannot be decoded")
-            self._matrix, self._pixels = display_matrix(first), first.width * first.height
+            self._matrix, self._pixels = display_matrix(first), file.pixels
 
     def _decode(self, numbers: NDArray[np.int64]) -> Frames:
         with video_stream(self.path) as stream:

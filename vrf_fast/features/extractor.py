@@ -4,7 +4,6 @@ import os
 import tempfile
 from collections import Counter
 from collections.abc import Generator, Mapping
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -85,7 +84,7 @@ class Extractor:
         numbers, starts = np.unique(crops.frames, return_index=True)
         with blame(video.path):
             _check_rate(tracks, video)
-            with closing(ahead(video.frames(numbers), 2)) as frames:
+            with ahead(video.frames(numbers), 2) as frames:
                 checked = (_check_shape(tracks, video, frame) for frame in frames)
                 yield from self.backbone.vectors(
                     zip(checked, np.split(crops.boxes, starts)[1:], strict=True)

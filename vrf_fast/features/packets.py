@@ -94,7 +94,7 @@ class PacketIndex:
         begins = self._keys[np.searchsorted(self._key_stamps, stamps, "right") - 1]
         run = None
         for begin, packet, stamp in np.stack([begins, self._packets[frames], stamps], 1).tolist():
-            if run and (begin > run.end or len(run.stamps) == most):
+            if run and (begin >= run.end or len(run.stamps) == most):
                 yield run
                 run = None
             run = run or Run(begin, 0, [])

@@ -1,7 +1,8 @@
 """Decodes with FFmpeg, through PyAV."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import av
@@ -11,9 +12,13 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 from torch import Tensor
 
+from vrf_fast.ahead import ahead
 from vrf_fast.errors import VrfError
-from vrf_fast.features.packets import PacketIndex, packets, video_stream
+from vrf_fast.features.packets import PacketIndex, Run, packets, video_stream
 from vrf_fast.features.video import Frames, Video, past_the_end
+
+Decoded = Generator[av.VideoFrame, None, None]
+_HELD_PIXELS = 2**28
 
 
 class PyavVideo(Video):
@@ -23,6 +28,7 @@ class PyavVideo(Video):
         super().__init__(path)
         with video_stream(path) as stream:
             self.codec = stream.codec_context.codec.canonical_name
+            self.pixels = max(stream.codec_context.width * stream.codec_context.height, 1)
             self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
             self.index = PacketIndex.of(stream)
         if self.index:
@@ -30,48 +36,68 @@ class PyavVideo(Video):
 
     def _decode(self, numbers: NDArray[np.int64]) -> Frames:
         converter = VideoReformatter()  # one for all frames: setting it up costs more than using it
-        with video_stream(self.path) as stream:
-            stream.codec_context.thread_type = "AUTO"
-            stream.codec_context.thread_count = torch.get_num_threads() + 1
-            frames = self._by_stamp(stream, numbers) if self.index else _by_count(stream, numbers)
+        matrix = None
+        with closing(self._by_stamp(numbers) if self.index else self._by_count(numbers)) as frames:
             for number, frame in zip(numbers, frames, strict=False):
                 if frame.is_corrupt:
                     raise VrfError(f"frame {number} is damaged")
-                pixels = converter.reformat(frame, format="rgb24").to_ndarray()
-                yield upright(torch.from_numpy(pixels), display_matrix(frame))
+                pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+                matrix = matrix or display_matrix(frame)
+                yield upright(torch.from_numpy(pixels), matrix)
 
-    def _by_stamp(
-        self, stream: av.VideoStream, numbers: NDArray[np.int64]
-    ) -> Iterator[av.VideoFrame]:
+    def _by_stamp(self, numbers: NDArray[np.int64]) -> Decoded:
+        """Separate decoders on separate runs scale far better than one decoder's threads do, but
+        each must be able to hold a whole run's frames until their turn."""
         assert self.index
-        codec, source, position = stream.codec_context, packets(stream), 0
-        for begin, end, stamps in self.index.runs(numbers, len(numbers)):
-            wanted, done = set(stamps), 0
-            for packet in itertools.chain(
-                itertools.islice(source, begin - position, end - position), [None]
-            ):
-                # In H.264, no other frame needs one that is marked so.
-                if packet is not None and self.codec == "h264":
-                    codec.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
+        runs, threads = list(self.index.runs(numbers, len(numbers))), torch.get_num_threads()
+        longest = max(len(run.stamps) for run in runs)
+        count = min(threads, len(runs), _HELD_PIXELS // (longest * self.pixels))
+        if count < 2:
+            yield from self._decode_runs(runs, threads + (threads > 1))
+            return
+        with ExitStack() as stack:
+            shares = [self._decode_runs(runs[i::count], threads // count) for i in range(count)]
+            decoders = [stack.enter_context(ahead(share, longest)) for share in shares]
+            for run, decoder in zip(runs, itertools.cycle(decoders)):
+                yield from itertools.islice(decoder, len(run.stamps))
+
+    def _decode_runs(self, runs: list[Run], threads: int) -> Decoded:
+        assert self.index
+        with video_stream(self.path) as stream:
+            codec, source, position = _threaded(stream, threads), packets(stream), 0
+            for begin, end, stamps in runs:
+                wanted, done = set(stamps), 0
+                needed = itertools.islice(source, begin - position, end - position)
+                for packet in itertools.chain(needed, [None]):
+                    # In H.264, no other frame needs one that is marked so.
+                    if packet is not None and self.codec == "h264":
+                        codec.skip_frame = "DEFAULT" if packet.pts in wanted else "NONREF"
+                    for frame in codec.decode(packet):
+                        if done < len(stamps) and frame.pts == stamps[done]:
+                            done += 1
+                            yield frame
+                if done < len(stamps):
+                    number = np.searchsorted(self.index.stamps, stamps[done])
+                    raise VrfError(f"frame {number} cannot be decoded")
+                codec.flush_buffers()
+                position = end
+
+    def _by_count(self, numbers: NDArray[np.int64]) -> Decoded:
+        wanted, count = set(numbers.tolist()), 0
+        with video_stream(self.path) as stream:
+            codec = _threaded(stream, torch.get_num_threads())
+            for packet in itertools.chain(packets(stream), [None]):
                 for frame in codec.decode(packet):
-                    if done < len(stamps) and frame.pts == stamps[done]:
-                        done += 1
+                    if count in wanted:
                         yield frame
-            if done < len(stamps):
-                number = np.searchsorted(self.index.stamps, stamps[done])
-                raise VrfError(f"frame {number} cannot be decoded")
-            codec.flush_buffers()
-            position = end
+                    count += 1
+        raise past_the_end(numbers[numbers >= count][0], count)
 
 
-def _by_count(stream: av.VideoStream, numbers: NDArray[np.int64]) -> Iterator[av.VideoFrame]:
-    wanted, count = set(numbers.tolist()), 0
-    for packet in itertools.chain(packets(stream), [None]):
-        for frame in stream.codec_context.decode(packet):
-            if count in wanted:
-                yield frame
-            count += 1
-    raise past_the_end(numbers[numbers >= count][0], count)
+def _threaded(stream: av.VideoStream, threads: int) -> av.VideoCodecContext:
+    codec = stream.codec_context
+    codec.thread_type, codec.thread_count = "AUTO", min(threads, 16)  # the most that FFmpeg advises
+    return codec
 
 
 def display_matrix(frame: av.VideoFrame) -> list[int]:

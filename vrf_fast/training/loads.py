@@ -57,7 +57,8 @@ class Loads:
         share = max(self._capacity - sizes.max(), 1)
         load = (sizes[order].cumsum() - sizes[order]) // share
         parts = np.split(order, np.flatnonzero(np.diff(load)) + 1)
-        yield from ahead((self._read(part) for part in parts), 1)
+        with ahead((self._read(part) for part in parts), 1) as loads:
+            yield from loads
 
     def _read(self, stretches: NDArray[np.intp]) -> Load:
         rows = np.unique(np.concatenate([self._rows[i] for i in stretches]))
