@@ -15,7 +15,7 @@ import pytest
 import timm
 import torch
 from msgspec.structs import replace
-from PIL import Image
+from torchvision.transforms import v2
 
 from benchmarks.race import Turn, race
 from benchmarks.workloads import crowd, model_of
@@ -133,26 +133,22 @@ def plain_script(network, path, tracks, key_frames):
     """Decodes every frame, and gives each ordered pair three crops."""
     settings, found = network.pretrained_cfg, {}
     mean, deviation = (torch.tensor(settings[key])[:, None, None] for key in ("mean", "std"))
+    scale = v2.Resize(settings["input_size"][1:], v2.InterpolationMode(settings["interpolation"]))
     with av.open(path) as container:
         for number, frame in zip(
             range(tracks.frame_count), container.decode(video=0), strict=False
         ):
             if number not in key_frames:
                 continue
-            image, crops, names = frame.to_image(), [], []
-            boxes = tracks.boxes[tracks.frames == number]
+            image = torch.from_numpy(frame.to_ndarray(format="rgb24")).permute(2, 0, 1)
+            boxes, crops, names = tracks.boxes[tracks.frames == number].astype(int), [], []
             for s, o in itertools.permutations(range(len(boxes)), 2):
                 for pair in ([s, s], sorted([s, o]), [o, o]):
-                    crop = image.crop((*boxes[pair, :2].min(0), *boxes[pair, 2:].max(0)))
-                    crops.append(
-                        np.asarray(
-                            crop.resize(settings["input_size"][1:], Image.Resampling.BICUBIC)
-                        )
-                    )
+                    (left, top), (right, bottom) = boxes[pair, :2].min(0), boxes[pair, 2:].max(0)
+                    crops.append(scale(image[:, top:bottom, left:right]))
                     names.append((number, *pair))
-            pixels = (
-                torch.from_numpy(np.stack(crops)).permute(0, 3, 1, 2) / 255 - mean
-            ) / deviation
+            pixels = torch.stack(crops).contiguous(memory_format=torch.channels_last)
+            pixels = (pixels / 255 - mean) / deviation
             found.update(
                 zip(names, torch.cat([network(batch) for batch in pixels.split(10)]), strict=True)
             )
@@ -188,9 +184,9 @@ def test_extraction(benchmark, report, clips, tiny, tmp_path, backbone, key_fram
     ours, theirs = race(benchmark, crop, {"roi": roi, "plain script": script}, 1 if tiny else 3)
     error = FeatureCache(tmp_path / "crop").entry(tracks.name).vectors[:] - plain[0]
     difference = np.linalg.norm(error, axis=1) / np.linalg.norm(plain[0], axis=1)
-    assert difference.max() < 0.02
+    assert difference.max() < 1e-3  # float16
     times = {name: 1e4 * median(t) / count for name, t in ({"crop": ours} | theirs).items()}
-    report("ms a key frame", times | {"largest difference, %": 100 * float(difference.max())})
+    report("ms a key frame", times)
 
 
 @pytest.mark.parametrize("preset", ["compact", "paper"])

@@ -70,6 +70,22 @@ def test_crop_features_are_the_backbones_of_each_union(weights, network, video):
     assert error < 0.02 * np.std(expected, 0).max()
 
 
+def test_folding_batch_norms_changes_no_feature(tmp_path):
+    name = "test_byobnet.r160_in1k"
+    network = timm.create_model(name, num_classes=0).eval().requires_grad_(False)
+    for norm in network.modules():
+        if isinstance(norm, torch.nn.BatchNorm2d):
+            for values in (norm.weight, norm.bias, norm.running_mean, norm.running_var):
+                values.uniform_(0.5, 1.5, generator=torch.Generator().manual_seed(len(values)))
+    safetensors.torch.save_file(network.state_dict(), tmp_path / "weights")
+    backbone = Extractor(name, weights=tmp_path / "weights", device="cpu").backbone
+    assert "BatchNorm" not in str(backbone._network)
+    image = numbered(7).repeat(2, 0)[:160]
+    (actual,) = backbone.vectors([(torch.from_numpy(image), np.array([[0.0, 0, 1, 1]]))])
+    expected = network(prepared(network, image, (160, 160)))
+    np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-3)
+
+
 def test_roi_features_are_means_of_the_frames_map(weights, network, video):
     boxes = [[0, 0, 80, 96], [80, 32, 112, 64]]  # the map is 10 x 6, so these are whole cells
     tracks = wandering("a", frames=[0, 0], ids=[2, 5], boxes=boxes)

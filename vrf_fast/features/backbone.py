@@ -12,7 +12,10 @@ import safetensors.torch
 import timm
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from timm.layers.conv_bn_act import ConvNormAct
+from timm.layers.norm_act import BatchNormAct2d
+from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.transforms.v2 import InterpolationMode
 from torchvision.transforms.v2.functional import resize
 
@@ -34,6 +37,7 @@ class Backbone:
         settings = network.pretrained_cfg
         name = ".".join(filter(None, (settings["architecture"], settings.get("tag"))))
         self.identity, self.device = Identity(name, pooling, _digest(network)), device
+        _fold_norms(network)
         self._network = network.to(device, memory_format=torch.channels_last)
         self._size = list(settings["input_size"][1:])
         self._interpolation = InterpolationMode(settings["interpolation"])
@@ -124,7 +128,16 @@ def _load(name: str, weights: Path | None) -> Any:
         ) from None
 
 
-def _digest(network: torch.nn.Module) -> str:
+def _fold_norms(network: nn.Module) -> None:
+    """Merges batch norms into their convolutions, in the blocks that say which feeds which."""
+    for block in list(network.modules()):
+        if type(block) is ConvNormAct:
+            conv, norm = block.conv, block.bn
+            if type(conv) is nn.Conv2d and type(norm) is BatchNormAct2d:
+                block.conv, block.bn = fuse_conv_bn_eval(conv, norm), norm.act
+
+
+def _digest(network: nn.Module) -> str:
     digest = hashlib.sha256()
     for _, tensor in sorted(network.state_dict().items()):
         if tensor.is_floating_point():
