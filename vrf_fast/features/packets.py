@@ -29,6 +29,8 @@ def video_stream(path: Path) -> Iterator[av.VideoStream]:
             if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
                 raise VrfError("it holds no video stream that can be decoded")
             yield stream
+    except (FileNotFoundError, IsADirectoryError, PermissionError):
+        raise
     except av.FFmpegError as error:
         raise VrfError(f"damaged, or not a video: {error.strerror}") from None
 
