@@ -52,8 +52,10 @@ endif()
 
 if(VRF_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-  find_package(pybind11 CONFIG REQUIRED)
-  pybind11_add_module(_core NO_EXTRAS csrc/python/module.cpp)
+  # Only its headers are needed, and PyTorch has a copy.
+  find_path(PYBIND11_HEADERS pybind11/pybind11.h REQUIRED)
+  Python_add_library(_core MODULE WITH_SOABI csrc/python/module.cpp)
+  target_include_directories(_core SYSTEM PRIVATE ${PYBIND11_HEADERS})
   target_link_libraries(_core PRIVATE vrf_core)
 endif()
 

@@ -19,7 +19,7 @@ class CMakeBuild(build_ext):
             options = [
                 "-DVRF_PYTHON=ON",
                 f"-DPython_EXECUTABLE={sys.executable}",
-                f"-Dpybind11_DIR={pybind11.get_cmake_dir()}",
+                f"-DPYBIND11_HEADERS={pybind11.get_include()}",
                 f"-DCMAKE_LIBRARY_OUTPUT_DIRECTORY={Path(self.get_ext_fullpath(ext.name)).resolve().parent}",
                 *shlex.split(os.environ.get("CMAKE_ARGS", "")),
             ]

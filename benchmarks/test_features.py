@@ -4,6 +4,7 @@ import itertools
 import os
 import shutil
 import time
+from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from statistics import median
@@ -14,15 +15,15 @@ import numpy as np
 import pytest
 import timm
 import torch
-from msgspec.structs import replace
 from torchvision.transforms import v2
 
 from benchmarks.race import Turn, race
 from benchmarks.workloads import crowd, model_of
 from tests.clips import write_clip
+from vrf_fast.devices import choose_device
 from vrf_fast.features.cache import FeatureCache
 from vrf_fast.features.crops import wanted_crops
-from vrf_fast.features.decoders import choose_device, open_video
+from vrf_fast.features.decoders import open_video
 from vrf_fast.features.entry import Origin, boxes_fingerprint, write_entry
 from vrf_fast.features.extractor import Extractor
 from vrf_fast.features.fill import Filler

@@ -5,6 +5,8 @@ import pytest
 import torch
 from hypothesis import HealthCheck, settings
 
+os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton
+
 from tests.clips import BACKBONE, add_video, save_backbone
 from vrf_fast.cli.main import run
 

@@ -29,6 +29,13 @@ def geometry(s, o):
     return np.concatenate([delta(s, o), delta(s, union), delta(o, union), [iou, distance]])
 
 
+def adjacency(length):
+    """The normalised spatial matrix and the temporal one, for a sequence of stars."""
+    spatial = np.kron(np.eye(length), [[1, 1, 0], [1, 1, 1], [0, 1, 1]])
+    root = np.diag(spatial.sum(1) ** -0.5)
+    return root @ spatial @ root, np.eye(3 * length, k=-3)
+
+
 def softmax(x):
     e = np.exp(x - x.max(-1, keepdims=True))
     return e / e.sum(-1, keepdims=True)
@@ -129,10 +136,8 @@ class Reference:
             x[t, 0], x[t, 2] = self.node(slot, pair[0]), self.node(slot, pair[1])
             x[t, 1] = self.predicate_node(slot, pair)
         x = x.reshape(3 * len(slots), -1)
-        spatial = np.kron(np.eye(len(slots)), [[1, 1, 0], [1, 1, 1], [0, 1, 1]])
-        root = np.diag(spatial.sum(1) ** -0.5)
-        temporal = np.eye(len(x), k=-3)
-        y = self.linear("embedder.graph.spatial", root @ spatial @ root @ x)
+        spatial, temporal = adjacency(len(slots))
+        y = self.linear("embedder.graph.spatial", spatial @ x)
         y += temporal @ x @ self.w["embedder.graph.temporal.weight"].T
         return np.maximum(y, 0).reshape(len(slots), -1)
 

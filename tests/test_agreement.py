@@ -7,17 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.reference import Reference
+from tests.strategies import configs, worlds
 from tests.support import (
     SIZE,
     assert_close,
-    configs,
     keys,
     make_config,
     random_model,
     random_tracks,
     resized,
     torch_forecast,
-    worlds,
 )
 from vrf_fast import Forecaster, Tracks, _core
 from vrf_fast.nn.gct import GCT

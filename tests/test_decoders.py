@@ -8,7 +8,8 @@ from PIL import Image
 
 from tests.clips import number_of, numbered, write_clip
 from vrf_fast import VrfError
-from vrf_fast.features.decoders import choose_device, open_video
+from vrf_fast.devices import choose_device
+from vrf_fast.features.decoders import open_video
 
 COUNT = 120
 UNEVEN = np.random.default_rng(0).integers(1, 9, COUNT).cumsum()

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.strategies import worlds
 from tests.support import (
     SIZE,
     assert_close,
@@ -19,7 +20,6 @@ from tests.support import (
     random_tracks,
     resized,
     torch_forecast,
-    worlds,
 )
 from vrf_fast import Forecaster, Tracks, VisualFeatures, VrfError, _core
 

@@ -8,7 +8,7 @@ import safetensors.numpy
 
 from tests.support import assert_close, make_config, random_model, random_tracks
 from vrf_fast import Forecaster, VrfError, read_tracks
-from vrf_fast.engine import model_file
+from vrf_fast.engine import model_format
 from vrf_fast.engine.model_file import ModelFile
 
 CONFIG = make_config()
@@ -74,7 +74,7 @@ def test_damaged_files(path, damage, message):
 
 def test_a_newer_file_is_refused_with_both_versions(path, monkeypatch):
     with monkeypatch.context() as future:
-        future.setattr(model_file, "FORMAT_VERSION", 99)
+        future.setattr(model_format, "FORMAT_VERSION", 99)
         MODEL.save(path)
     with pytest.raises(VrfError, match=r"format version 99, .* reads version 1; upgrade"):
         ModelFile.load(path)

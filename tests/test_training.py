@@ -3,10 +3,10 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from tests.support import make_config, random_tracks, resized
 from vrf_fast import Forecaster, Relation, Tracks, VrfError

@@ -131,21 +131,24 @@ def test_only_the_visual_model_learns_what_only_pixels_tell(vrf, extract, poolin
 CONFIG = make_config(resized("compact", features=("visual", "geometry"), d_visual=8, history=4))
 
 
-def test_a_small_memory_budget_gives_every_window_its_own_features():
-    network = GCT.of(random_model(CONFIG))
+def test_a_small_memory_budget_gives_every_window_its_own_features(monkeypatch):
+    network, gather = GCT.of(random_model(CONFIG)), Examples._gather
     videos = [random_tracks(CONFIG, seed, tracks=3, frames=200) for seed in range(4)]
     scenes = [Scene(video, CONFIG, Names(CONFIG.vocabulary)) for video in videos]
 
+    @torch.no_grad()
     def embedded(budget):
-        found, held = [], set()
-        for batch in Examples(scenes, budget).batches(100, np.random.default_rng(0)):
-            with torch.no_grad():
-                frames = (
-                    network.embed_windows(batch.graph, batch.links) * (batch.links >= 0)[..., None]
-                )
-            found += zip(batch.links.tolist(), frames.numpy(), strict=True)
-            held.add(batch.graph.visual[1].nbytes)
-        return np.array([frames for _, frames in sorted(found, key=lambda item: item[0])]), held
+        windows, frames, held = [], [], set()
+
+        def watched(self, graph, links, tokens, at):
+            windows.extend(at[0].tolist())
+            held.add(graph.visual[1].nbytes)
+            return gather(self, graph, links, tokens, at)
+
+        monkeypatch.setattr(Examples, "_gather", watched)
+        for (chosen, *_), _ in Examples(scenes, budget).batches(100, np.random.default_rng(0)):
+            frames.append(network.embed_windows(chosen) * (chosen.rows >= 0)[..., None])
+        return np.concatenate(frames)[np.argsort(windows)], held
 
     (whole, (everything,)), (pieces, loads) = embedded(1e9), embedded(100_000)
     assert 3 * max(loads) <= 100_000 < everything

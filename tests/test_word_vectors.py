@@ -1,8 +1,8 @@
 import gzip
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from tests.test_training import OPTIONS, VIDEOS
 from vrf_fast import VrfError, VrfWarning

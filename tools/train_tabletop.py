@@ -4,10 +4,8 @@ CAD120 holds the folders subject1, subject3 and subject4, of annotations in VidO
 """
 
 import argparse
-import dataclasses
+from dataclasses import replace
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from vrf_fast import Forecaster, Tracks, read_tracks
 from vrf_fast.engine.model_file import ModelFile
@@ -67,7 +65,7 @@ def main() -> None:
         "limits": LIMITS,
         "retrain": "python tools/train_tabletop.py CAD120",
     }
-    dataclasses.replace(model, card=card).save(arguments.output)
+    replace(model, card=card).save(arguments.output)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,25 @@ class Recording:
     def look(self, crops: NDArray[np.void], stop: int, /) -> None: ...
     @property
     def paused(self) -> bool: ...
-    def plan(self, rules: Rules, /) -> dict[str, NDArray[Any]]: ...
+    def plan(self, size: int, keep_labels: bool) -> dict[str, Any]: ...
+
+class Windows:
+    def __init__(
+        self,
+        rules: Rules,
+        visual_width: int,
+        boxes: ArrayLike,
+        categories: ArrayLike,
+        diagonal: float,
+        present: ArrayLike | None,
+        labels: ArrayLike | None,
+        visual: ArrayLike | None,
+        /,
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def visual(self) -> NDArray[np.float32] | None: ...
+    def plan(self, begin: int, end: int, /) -> dict[str, Any]: ...
 
 class Config:
     def __init__(
@@ -72,15 +90,6 @@ class Session:
     def forecast(
         self, recording: Recording, visual: NDArray[np.floating] | None, limit: int, /
     ) -> tuple[NDArray[np.void], NDArray[np.float32]]: ...
-    def forecast_windows(
-        self,
-        boxes: ArrayLike,
-        categories: ArrayLike,
-        diagonal: float,
-        present: ArrayLike | None,
-        labels: ArrayLike | None,
-        visual: ArrayLike | None,
-        /,
-    ) -> NDArray[np.float32]: ...
+    def forecast_windows(self, windows: Windows, /) -> NDArray[np.float32]: ...
     @property
     def multiply_adds(self) -> int: ...

@@ -1,9 +1,9 @@
 """What a model is made of, apart from its weights."""
 
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, get_args
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +12,7 @@ from vrf_fast.errors import VrfError, listing
 
 Feature = Literal["visual", "semantic", "geometry", "motion", "scene"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
+DEVICES = ("cpu", "cuda")
 NONE = "none"
 DEFAULT_EVERY = Fraction(1, 3)
 MAX_NAMES = 4096
@@ -35,12 +36,19 @@ def canonical(name: str) -> str:
     return name.strip().lower()
 
 
+def check_device(device: str) -> str:
+    if device not in DEVICES:
+        raise VrfError(f"the device is {device}; it must be one of {listing(DEVICES)}")
+    return device
+
+
 def check_every(every: tuple[int, int]) -> None:
     if not all(0 < part < 2**31 for part in every) or Fraction(*every) < Fraction(1, 1000):
         raise VrfError("`every` must be a simple fraction such as 1/3, and at least 1/1000 s")
 
 
-class Architecture(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+@dataclass(frozen=True, kw_only=True)
+class Architecture:
     features: tuple[Feature, ...]
     d_graph: int
     d_model: int
@@ -83,7 +91,8 @@ PRESETS = {
 }
 
 
-class Vocabulary(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+@dataclass(frozen=True, kw_only=True)
+class Vocabulary:
     categories: tuple[str, ...]
     pairs: tuple[tuple[str, str], ...]
     """The subject and object categories that are forecast."""
@@ -120,7 +129,8 @@ class Vocabulary(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_field
         return matrix
 
 
-class ModelConfig(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+@dataclass(frozen=True, kw_only=True)
+class ModelConfig:
     architecture: Architecture
     vocabulary: Vocabulary
     every: tuple[int, int]

@@ -2,7 +2,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include <limits>
+#include <algorithm>
 #include <map>
 #include <optional>
 
@@ -19,8 +19,6 @@ namespace {
 using namespace pybind11::literals;
 template <class T>
 using Optional = std::optional<Array<T>>;
-
-constexpr int64_t kEverything = std::numeric_limits<int64_t>::max();
 
 template <class T>
 const T* data_or_null(const Optional<T>& array, const char* name, const Shape& shape) {
@@ -40,26 +38,68 @@ py::tuple tick(const Array<double>& seconds, int64_t numerator, int64_t denomina
   return py::make_tuple(to_array(std::move(positions)), to_array(std::move(slots)));
 }
 
-py::dict whole_plan(Recording& recording, const Rules& rules) {
-  Plan plan;
-  plan.keep_labels = true;
-  recording.next(kEverything, plan);
+py::dict to_dict(Plan&& plan, const Rules& rules) {
   const int history = rules.history, width = rules.token_width();
-  return py::dict("nodes"_a = to_array(std::move(plan.nodes)),
-                  "links"_a = to_array(std::move(plan.links)),
-                  "unions"_a = to_array(std::move(plan.unions)),
-                  "windows"_a = to_array(std::move(plan.windows)),
-                  "window_links"_a = to_array(std::move(plan.window_links), {history}),
-                  "window_tokens"_a = to_array(std::move(plan.window_tokens), {history, width}),
-                  "labels"_a = to_array(std::move(plan.labels)),
-                  "label_tokens"_a = to_array(std::move(plan.label_tokens), {width}));
+  return py::dict(
+      "nodes"_a = to_array(std::move(plan.nodes)), "links"_a = to_array(std::move(plan.links)),
+      "unions"_a = to_array(std::move(plan.unions)),
+      "windows"_a = to_array(std::move(plan.windows)),
+      "window_links"_a = to_array(std::move(plan.window_links), {history}),
+      "window_tokens"_a = to_array(std::move(plan.window_tokens), {history, width}),
+      "labels"_a = to_array(std::move(plan.labels)),
+      "label_tokens"_a = to_array(std::move(plan.label_tokens), {width}),
+      "first_node"_a = plan.first_node, "first_link"_a = plan.first_link,
+      "oldest_node"_a = plan.oldest_node, "oldest_window_link"_a = plan.oldest_window_link);
 }
 
-const float* visual_data(const Config& config, const Optional<float>& visual, Shape shape) {
-  if (config.d_visual && !visual) throw std::invalid_argument("the model needs visual features");
-  shape.push_back(config.d_visual);
+py::dict next_plan(Recording& recording, int64_t size, bool keep_labels) {
+  Plan plan;
+  plan.keep_labels = keep_labels;
+  {
+    const py::gil_scoped_release release;
+    recording.next(size, plan);
+  }
+  return to_dict(std::move(plan), recording.rules());
+}
+
+const float* visual_data(int width, const Optional<float>& visual, Shape shape) {
+  if (width && !visual) throw std::invalid_argument("the model needs visual features");
+  shape.push_back(width);
   return data_or_null(visual, "visual", shape);
 }
+
+// A WindowBatch with its shapes checked, and the arrays that it borrows.
+struct Windows {
+  Windows(const Rules& model_rules, int visual_width, const Array<float>& boxes,
+          const Array<int32_t>& categories, float diagonal, const Optional<bool>& present,
+          const Optional<bool>& labels, const Optional<float>& vectors)
+      : rules(model_rules), borrowed(py::make_tuple(boxes, categories, present, labels)) {
+    const py::ssize_t count = boxes.ndim() ? boxes.shape(0) : 0, length = rules.history + 2;
+    check_shape(boxes, "boxes", {count, length, 2, 4});
+    check_shape(categories, "categories", {count, 2});
+    const auto bytes = [](const bool* flags) { return reinterpret_cast<const uint8_t*>(flags); };
+    batch = {count,
+             boxes.data(),
+             bytes(data_or_null(present, "present", {count, length, 2})),
+             categories.data(),
+             bytes(data_or_null(labels, "labels", {count, rules.history, rules.token_width()})),
+             diagonal};
+    if (const float* data = visual_data(visual_width, vectors, {count, length, 3})) {
+      visual = Array<float>(Shape{count * length * 3, visual_width}, data, *vectors);
+    }
+  }
+
+  py::dict plan(int64_t begin, int64_t end) const {
+    Plan out;
+    plan_windows(rules, batch, std::max<int64_t>(begin, 0), std::min(end, batch.count), out);
+    return to_dict(std::move(out), rules);
+  }
+
+  const Rules& rules;
+  py::tuple borrowed;
+  WindowBatch batch;
+  Optional<float> visual;  // as the rows that plans name
+};
 
 template <class... Arguments>
 auto forecast_without_gil(Session& session, Arguments&&... arguments) {
@@ -71,31 +111,16 @@ py::tuple forecast_recording(Session& session, Recording& recording, const Optio
                              int64_t limit) {
   const Config& config = session.weights().config;
   Forecasts out = forecast_without_gil(
-      session, recording, visual_data(config, visual, {recording.visual_rows()}), limit);
+      session, recording, visual_data(config.d_visual, visual, {recording.visual_rows()}), limit);
   return py::make_tuple(to_array(std::move(out.windows)),
                         to_array(std::move(out.probabilities), {config.steps(), config.outputs()}));
 }
 
-Array<float> forecast_windows(Session& session, const Array<float>& boxes,
-                              const Array<int32_t>& categories, float diagonal,
-                              const Optional<bool>& present, const Optional<bool>& labels,
-                              const Optional<float>& visual) {
+Array<float> forecast_windows(Session& session, const Windows& windows) {
   const Config& config = session.weights().config;
-  const Rules& rules = config.rules;
-  const py::ssize_t count = boxes.ndim() ? boxes.shape(0) : 0, length = rules.history + 2;
-  check_shape(boxes, "boxes", {count, length, 2, 4});
-  check_shape(categories, "categories", {count, 2});
-  const auto bytes = [](const bool* flags) { return reinterpret_cast<const uint8_t*>(flags); };
-  const WindowBatch batch{
-      count,
-      boxes.data(),
-      bytes(data_or_null(present, "present", {count, length, 2})),
-      categories.data(),
-      bytes(data_or_null(labels, "labels", {count, rules.history, rules.token_width()})),
-      diagonal};
-  return to_array(
-      forecast_without_gil(session, batch, visual_data(config, visual, {count, length, 3})),
-      {config.steps(), config.outputs()});
+  const float* const visual = windows.visual ? windows.visual->data() : nullptr;
+  return to_array(forecast_without_gil(session, windows.batch, visual),
+                  {config.steps(), config.outputs()});
 }
 
 void bind_scene(py::module_& module) {
@@ -135,7 +160,14 @@ void bind_scene(py::module_& module) {
       .def("look", [](Recording& recording, const Array<Crop>& crops,
                       size_t stop) { recording.look(to_vector(crops), stop); })
       .def_property_readonly("paused", &Recording::paused)
-      .def("plan", whole_plan);
+      .def("plan", next_plan, "size"_a, "keep_labels"_a);
+  py::class_<Windows>(module, "Windows")
+      .def(py::init<const Rules&, int, const Array<float>&, const Array<int32_t>&, float,
+                    const Optional<bool>&, const Optional<bool>&, const Optional<float>&>(),
+           py::keep_alive<1, 2>())
+      .def("__len__", [](const Windows& windows) { return windows.batch.count; })
+      .def_readonly("visual", &Windows::visual)
+      .def("plan", &Windows::plan);
 }
 
 void bind_model(py::module_& module) {

@@ -40,6 +40,8 @@ class Planner {
  public:
   explicit Planner(Rules rules);
 
+  const Rules& rules() const { return rules_; }
+
   // Empties `plan` and makes it the sequel of the last one.
   void begin(Plan& plan) const;
   void add(const KeyFrame& frame, Plan& plan);

@@ -42,6 +42,7 @@ class Recording {
   // Gives the visual features of the key frames up to `stop`, where the recording then pauses.
   void look(std::vector<Crop> crops, size_t stop);
 
+  const Rules& rules() const { return planner_.rules(); }
   bool paused() const { return cursor_ >= stop_; }
   // Replaces `plan` with the next part, which ends once it has about `size` windows.
   void next(int64_t size, Plan& plan);

@@ -8,9 +8,14 @@ from contextlib import closing
 
 import msgspec
 
-from vrf_fast.cli.shared import add_input_arguments, add_model_arguments, names, read_inputs
+from vrf_fast.cli.shared import (
+    add_input_arguments,
+    add_model_arguments,
+    load_forecaster,
+    names,
+    read_inputs,
+)
 from vrf_fast.cli.visual import add_visual_arguments, with_visual
-from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.evaluation.evaluate import evaluate
 from vrf_fast.evaluation.report import report
 
@@ -29,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    forecaster = Forecaster.load(arguments.model, threads=arguments.threads)
+    forecaster = load_forecaster(arguments)
     with closing(read_inputs(arguments, "evaluating")) as inputs:
         videos = with_visual(inputs, arguments, forecaster.config)
         evaluation = evaluate(

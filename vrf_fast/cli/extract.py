@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from vrf_fast.cli.shared import add_input_arguments, say, seconds
 from vrf_fast.cli.visual import VIDEOS_HELP, add_extraction_arguments, say_decoders, start_torch
-from vrf_fast.config import DEFAULT_EVERY, check_every
+from vrf_fast.config import DEFAULT_EVERY, DEVICES, check_every
 from vrf_fast.engine.model_file import ModelFile, find_model
 from vrf_fast.errors import VrfError, require
 from vrf_fast.features.identity import DEFAULT_BACKBONE, POOLINGS
@@ -47,9 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="crop, the default: a pass for each box; roi: for each key frame",
     )
     add_extraction_arguments(parser)
-    parser.add_argument(
-        "--device", choices=("cpu", "cuda"), help="default: the GPU if there is one"
-    )
+    parser.add_argument("--device", choices=DEVICES, help="default: the GPU if there is one")
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -7,10 +7,15 @@ import argparse
 from contextlib import closing
 from pathlib import Path
 
-from vrf_fast.cli.shared import add_input_arguments, add_model_arguments, positive, read_inputs
+from vrf_fast.cli.shared import (
+    add_input_arguments,
+    add_model_arguments,
+    load_forecaster,
+    positive,
+    read_inputs,
+)
 from vrf_fast.cli.visual import add_visual_arguments, with_visual
 from vrf_fast.engine.batch import forecast_videos
-from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.files import check_not_an_input
 
 
@@ -38,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from vrf_fast.output.write import print_forecasts, write_forecasts  # Arrow is slow to import
 
-    forecaster = Forecaster.load(arguments.model, threads=arguments.threads)
+    forecaster = load_forecaster(arguments)
     output = arguments.output
     top = None if arguments.all else arguments.top or (3 if output else 1)
     with closing(read_inputs(arguments, "forecasting")) as inputs:

@@ -6,6 +6,8 @@ from collections.abc import Generator
 from fractions import Fraction
 from pathlib import Path
 
+from vrf_fast.config import DEVICES
+from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.model_file import DEFAULT_MODEL
 from vrf_fast.text import printable
 from vrf_fast.tracks.read import find_track_files, read_tracks
@@ -55,7 +57,12 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=positive, metavar="N", help="default: every core")
 
 
+def add_device_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=DEVICES, help="cuda is an NVIDIA GPU (default: cpu)")
+
+
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    add_device_argument(parser)
     parser.add_argument(
         "--model",
         default=DEFAULT_MODEL,
@@ -64,6 +71,11 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore-labels", action="store_true", help="give the model boxes only, and no relations"
     )
+
+
+def load_forecaster(arguments: argparse.Namespace) -> Forecaster:
+    device = arguments.device or "cpu"
+    return Forecaster.load(arguments.model, device=device, threads=arguments.threads)
 
 
 def read_inputs(arguments: argparse.Namespace, activity: str) -> Generator[Tracks, None, None]:

@@ -4,12 +4,19 @@ Example: vrf train train/ -o kitchen.safetensors --every 1/3
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from msgspec.structs import replace
-
-from vrf_fast.cli.shared import add_input_arguments, names, positive, read_inputs, say, seconds
+from vrf_fast.cli.shared import (
+    add_device_argument,
+    add_input_arguments,
+    names,
+    positive,
+    read_inputs,
+    say,
+    seconds,
+)
 from vrf_fast.cli.visual import add_features_argument, from_cache, start_torch
 from vrf_fast.config import FEATURES, PRESETS
 from vrf_fast.errors import VrfError, require
@@ -47,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, metavar="MODEL", help="the model file to write"
     )
     add_features_argument(parser)
+    add_device_argument(parser)
     parser.add_argument("--restart", action="store_true", help="discard a stopped run's checkpoint")
 
     model = parser.add_argument_group("the model", "The preset gives the defaults.")
@@ -84,7 +92,8 @@ def run(arguments: argparse.Namespace) -> None:
         checkpoint.unlink(missing_ok=True)
     elif checkpoint.exists():
         say(f"resuming from {checkpoint}")
-    model = train(videos, options, checkpoint=checkpoint, progress=True)
+    device = arguments.device or "cpu"
+    model = train(videos, options, device=device, checkpoint=checkpoint, progress=True)
     model.save(output)
     checkpoint.unlink()
     say(f"wrote {output}: {model.card['training']}")

@@ -87,7 +87,9 @@ def _from_videos(
 
     folder = VideoFolder(arguments.videos)
     start_torch(arguments.threads)
-    extractor = Extractor.for_model(config, weights=arguments.weights, decoder=arguments.decoder)
+    extractor = Extractor.for_model(
+        config, weights=arguments.weights, decoder=arguments.decoder, device=arguments.device
+    )
     for tracks in videos:
         yield extractor.attach(tracks, folder.find(tracks), config, dict(arguments.map))
     say_decoders(extractor)

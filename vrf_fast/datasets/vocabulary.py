@@ -1,9 +1,8 @@
 """Chooses a model's categories, pairs, predicates and head from annotated tracks."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-
-import msgspec
 
 from vrf_fast.config import NONE, PRESETS, ModelConfig, Vocabulary
 from vrf_fast.errors import VrfError
@@ -40,7 +39,7 @@ def learn_vocabulary(
     )
 
     config = ModelConfig(
-        architecture=msgspec.structs.replace(PRESETS["compact"], history=1),
+        architecture=replace(PRESETS["compact"], history=1),
         vocabulary=loosest,
         every=every.as_integer_ratio(),
     )
@@ -52,4 +51,4 @@ def learn_vocabulary(
         labels += len(tokens)
     lone = len(loosest.predicates) == 1
     has_none = overlaps or lone or NONE in predicates or gaps > RAREST_NONE * labels
-    return msgspec.structs.replace(loosest, multi_label=overlaps, has_none=has_none)
+    return replace(loosest, multi_label=overlaps, has_none=has_none)

@@ -1,17 +1,18 @@
-"""A model, loaded into the C++ core."""
+"""A model, loaded into a back end."""
 
 import functools
 import os
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vrf_fast import _core
-from vrf_fast.config import ModelConfig
+from vrf_fast.config import check_device
+from vrf_fast.engine.cpu import CpuSession, core_config, cores
 from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.engine.model_file import DEFAULT_MODEL, ModelFile, find_model
 from vrf_fast.errors import VrfError, VrfWarning, blame, require
@@ -20,10 +21,10 @@ from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks, frame_diagonal
 
 if TYPE_CHECKING:
+    from vrf_fast.engine.gpu.session import GpuSession
     from vrf_fast.features.extractor import Extractor
 
 MAX_THREADS = 1024
-_CHUNK_PROBABILITIES = 2**18
 
 
 class Forecaster:
@@ -33,39 +34,54 @@ class Forecaster:
         self,
         model: ModelFile,
         *,
+        device: str = "cpu",
         threads: int | None = None,
         instruction_set: str | None = None,
         source: str = "the model",
     ) -> None:
         self.model, self.config, self.source = model, model.config, source
-        self.threads = _cores() if threads is None else threads
+        self.threads = cores() if threads is None else threads
         if not 1 <= self.threads <= MAX_THREADS:
             raise VrfError(f"threads is {threads}; it must be from 1 to {MAX_THREADS}")
         with blame("instruction_set" if instruction_set else "VRF_INSTRUCTION_SET"):
             wanted = instruction_set or os.environ.get("VRF_INSTRUCTION_SET", "")
             self.instruction_set = _core.choose_instruction_set(wanted)
         with blame(source):
-            shape = _core_config(model.config)
-            self._weights = _core.Weights(shape, model.weights, self.instruction_set)
-        self._idle: list[_core.Session] = []
+            weights = _core.Weights(core_config(model.config), model.weights, self.instruction_set)
+        self._rules, self.device = model.config.rules(), check_device(device)
+        self._idle: list[CpuSession | GpuSession] = []
+        self._new_session: Callable[[], CpuSession | GpuSession]
+        if device == "cpu":
+            self._new_session = functools.partial(CpuSession, weights, self.threads)
+        else:  # the core has checked the weights, and its copy is dropped
+            require("gpu", "torch")
+            from vrf_fast.engine.gpu import session
+
+            self._new_session = functools.partial(session.GpuSession, session.load_network(model))
 
     @staticmethod
     def load(
         model: str | os.PathLike[str] = DEFAULT_MODEL,
         *,
+        device: str = "cpu",
         threads: int | None = None,
         instruction_set: str | None = None,
     ) -> "Forecaster":
         """Loads a model file or a shipped model.
 
         Args:
+            device: `cpu`, or `cuda` for PyTorch's current GPU.
             threads: The most threads that one call uses. The default is every core.
             instruction_set: `baseline`, `avx2`, `avx512` or `neon`. The default is the one that
                 the variable VRF_INSTRUCTION_SET names, or else the fastest.
         """
         path = find_model(model)
         return Forecaster(
-            ModelFile.load(path), threads=threads, instruction_set=instruction_set, source=str(path)
+            ModelFile.load(path),
+            device=device,
+            threads=threads,
+            instruction_set=instruction_set,
+            source=str(path),
         )
 
     @property
@@ -86,8 +102,8 @@ class Forecaster:
 
     @property
     def multiply_adds(self) -> int:
-        """Executed so far by finished calls, in matrix products and attention."""
-        return sum(session.multiply_adds for session in self._idle)
+        """Executed so far by finished calls on the CPU, in matrix products and attention."""
+        return sum(each.multiply_adds for each in self._idle if isinstance(each, CpuSession))
 
     def forecast(
         self,
@@ -118,8 +134,8 @@ class Forecaster:
     ) -> Iterator[Forecasts]:
         """The same as `forecast`, in bounded memory.
 
-        A chunk ends with the first key frame that brings it to `chunk_size` forecasts. The default
-        is about a megabyte of probabilities for each thread.
+        A chunk ends, at the latest, with the key frame that brings it to `chunk_size` forecasts.
+        The default is about a megabyte of probabilities for each thread.
         """
         if chunk_size is not None and chunk_size < 1:
             raise VrfError(f"chunk_size is {chunk_size}; it must be at least 1")
@@ -127,16 +143,8 @@ class Forecaster:
 
     def forecast_scene(self, scene: Scene, chunk_size: int | None = None) -> Iterator[Forecasts]:
         """`forecast_chunks` for callers that match names themselves. Yields at least one chunk."""
-        size = (self.config.architecture.horizon + 1) * len(self.predicates)
-        chunk_size = chunk_size or self.threads * (_CHUNK_PROBABILITIES // size + 1)
         session = self._session()
-        for recording, visual in scene.blocks():
-            while True:
-                with blame(scene.tracks.source):
-                    windows, probabilities = session.forecast(recording, visual, chunk_size)
-                yield Forecasts(probabilities, scene, windows)
-                if recording.paused:
-                    break
+        yield from session.forecast_scene(scene, chunk_size)
         self._idle.append(session)
 
     def forecast_windows(
@@ -164,9 +172,13 @@ class Forecaster:
         """
         session = self._session()
         try:
-            probabilities = session.forecast_windows(
-                boxes, categories, frame_diagonal(frame_size), present, labels, visual
+            shape = self.config.architecture
+            width = shape.d_visual * ("visual" in shape.features)
+            diagonal = frame_diagonal(frame_size)
+            windows = _core.Windows(
+                self._rules, width, boxes, categories, diagonal, present, labels, visual
             )
+            probabilities = session.forecast_windows(windows)
         except ValueError as error:
             raise VrfError(str(error)) from None
         self._idle.append(session)
@@ -187,32 +199,9 @@ class Forecaster:
             warnings.warn(note, VrfWarning, stacklevel=3)
         return scene
 
-    def _session(self) -> _core.Session:
+    def _session(self) -> "CpuSession | GpuSession":
         """A session that no other call is using. An old one's buffers are already allocated."""
         try:
             return self._idle.pop()
         except IndexError:
-            return _core.Session(self._weights, self.threads)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
-def _core_config(config: ModelConfig) -> _core.Config:
-    shape = config.architecture
-    return _core.Config(
-        rules=config.rules(),
-        horizon=shape.horizon,
-        d_graph=shape.d_graph,
-        d_model=shape.d_model,
-        d_feed_forward=shape.d_feed_forward,
-        heads=shape.heads,
-        encoder_layers=shape.encoder_layers,
-        decoder_layers=shape.decoder_layers,
-        d_visual=shape.d_visual * ("visual" in shape.features),
-        d_semantic=shape.d_semantic * ("semantic" in shape.features),
-        geometry="geometry" in shape.features,
-        motion="motion" in shape.features,
-        scene="scene" in shape.features,
-    )
+            return self._new_session()

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from vrf_fast.devices import choose_device
 from vrf_fast.errors import VrfError, blame, listing
 from vrf_fast.features.identity import DECODERS
 from vrf_fast.features.images import ImageFolder
@@ -15,13 +16,6 @@ from vrf_fast.features.video import Video
 
 # Of 255. The decoders' colour conversions alone differ by about 1.
 _LARGEST_MEAN_DIFFERENCE = 4
-
-
-def choose_device(name: str | None = None) -> torch.device:
-    """By default, the GPU if there is one."""
-    if name == "cuda" and not torch.cuda.is_available():
-        raise VrfError("the device is to be cuda, but PyTorch finds no GPU")
-    return torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
 
 
 def check_decoder(decoder: str) -> None:

@@ -12,10 +12,11 @@ from torch import Tensor
 
 from vrf_fast.ahead import ahead
 from vrf_fast.config import ModelConfig
+from vrf_fast.devices import choose_device
 from vrf_fast.errors import VrfError, blame
 from vrf_fast.features.backbone import Backbone
 from vrf_fast.features.crops import Crops, wanted_crops
-from vrf_fast.features.decoders import check_decoder, choose_device, open_video
+from vrf_fast.features.decoders import check_decoder, open_video
 from vrf_fast.features.identity import DEFAULT_BACKBONE, Identity
 from vrf_fast.features.video import Video
 from vrf_fast.tracks.tracks import Tracks

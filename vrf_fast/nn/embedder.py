@@ -1,44 +1,23 @@
 """The frame embedder: one vector for a pair at a key frame, from it and the two before."""
 
-import math
-
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from vrf_fast.config import Architecture
 from vrf_fast.nn import geometry
 from vrf_fast.nn.geometry import GEOMETRY_WIDTH, LINK_MOTION_WIDTH, NODE_MOTION_WIDTH, SCENE_WIDTH
 from vrf_fast.nn.graph import Graph
-
-
-class GraphConvolution(nn.Module):
-    """Y[t] = relu(D^-1/2 A D^-1/2 X[t] Ws + X[t-1] Wt + b) on the star subject-predicate-object."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.spatial = nn.Linear(width, width)
-        self.temporal = nn.Linear(width, width, bias=False)
-
-    def forward(self, now: Tensor, before: Tensor) -> Tensor:
-        """Takes and gives (..., 3, width). With self loops, the degrees are 2, 3 and 2."""
-        subject, predicate, object_ = now.unbind(-2)
-        edge = 1 / math.sqrt(6)
-        mixed = [
-            subject / 2 + edge * predicate,
-            predicate / 3 + edge * (subject + object_),
-            object_ / 2 + edge * predicate,
-        ]
-        return F.relu(self.spatial(torch.stack(mixed, -2)) + self.temporal(before))
+from vrf_fast.nn.operations import GraphConvolution, Operations
+from vrf_fast.nn.selection import Selection
 
 
 class Embedder(nn.Module):
     node_scale: Tensor
     link_scale: Tensor
 
-    def __init__(self, shape: Architecture, categories: int) -> None:
+    def __init__(self, shape: Architecture, categories: int, ops: Operations) -> None:
         super().__init__()
-        self.features, self.width = shape.features, shape.d_graph
+        self.features, self.width, self.ops = shape.features, shape.d_graph, ops
         # Box features enter as asinh(scale * x): near linear for small values, tame for large ones.
         self.register_buffer("node_scale", torch.ones(NODE_MOTION_WIDTH))
         self.register_buffer("link_scale", torch.ones(LINK_MOTION_WIDTH + SCENE_WIDTH))
@@ -71,25 +50,25 @@ class Embedder(nn.Module):
         scaled = vectors / vectors.square().nanmean().sqrt().clamp(min=1e-12)
         self.category.weight.copy_(torch.where(vectors.isnan(), self.category.weight, scaled))
 
-    def embed_links(self, graph: Graph, links: Tensor) -> Tensor:
-        """(links, d_model). Each node and link that they read is projected once."""
-        ends = graph.link_ends[links]
-        nodes, node_at = torch.stack([ends, graph.node_previous[ends]]).unique(return_inverse=True)
-        pairs, pair_at = torch.stack([links, graph.link_previous[links]]).unique(
-            return_inverse=True
+    def embed_selection(self, chosen: Selection) -> Tensor:
+        """(m, d_model)"""
+        features, now = self.squash(chosen.link_features), chosen.stars[0]
+        own = self.project(chosen.node_visual)
+        nodes = self.node_input(chosen.node_motion, chosen.node_category, own)
+        links = self.link_input(features, self.project(chosen.link_visual))
+        return self.embed_stars(
+            torch.cat([nodes, links]),
+            chosen.stars,
+            features[now[:, 1] - len(nodes)],
+            chosen.node_category[now[:, ::2]],
         )
 
-        features = self._squash(graph.link_features[pairs], self.link_scale)
-        node_input = self._node_input(
-            graph.node_motion[nodes],
-            graph.node_category[nodes],
-            graph.vectors(graph.node_visual[nodes]),
-        )
-        link_input = self._link_input(features, graph.vectors(graph.link_visual[pairs]))
-        inputs = torch.cat([node_input, link_input]) * (torch.cat([nodes, pairs]) >= 0)[:, None]
-        stars = torch.stack([node_at[..., 0], pair_at + len(nodes), node_at[..., 1]], -1)
-        now, before = F.embedding(stars, inputs)
-        return self._embed(now, before, features[pair_at[0]], graph.node_category[ends])
+    def embed_stars(
+        self, inputs: Tensor, stars: Tensor, features: Tensor, categories: Tensor
+    ) -> Tensor:
+        """(m, d_model), for the `stars` of `Operations.graph_convolution`."""
+        convolved = self.ops.graph_convolution(inputs, stars, self.graph)
+        return self._join(convolved, features, categories)
 
     def embed_sequences(
         self,
@@ -113,51 +92,57 @@ class Embedder(nn.Module):
         now = geometry.geometry(boxes[:, :, 0], boxes[:, :, 1])
         motion = geometry.link_motion(now[:, 1:], now[:, :-1], both[:, :-1])
         scene = geometry.lone_scene(now[:, 1:]) if scene is None else scene
-        features = self._squash(torch.cat([motion, scene], -1), self.link_scale)
+        features = self.squash(torch.cat([motion, scene], -1))
 
-        node_input = there[:, 1:] * self._node_input(
+        own, union = (None, None) if visual is None else (visual[:, 1:, ::2], visual[:, 1:, 1])
+        node_input = there[:, 1:] * self.node_input(
             geometry.node_motion(boxes[:, 1:], boxes[:, :-1], there[:, :-1]),
             categories[:, None],
-            None if visual is None else visual[:, 1:, ::2],
+            self.project(own),
         )
-        link_input = self._link_input(features, None if visual is None else visual[:, 1:, 1])
+        link_input = self.link_input(features, self.project(union))
         x = torch.stack([node_input[:, :, 0], link_input * both[:, 1:], node_input[:, :, 1]], -2)
-        return self._embed(x[:, 1:], x[:, :-1], features[:, 1:], categories[:, None])
+        return self._join(self.graph(x[:, 1:], x[:, :-1]), features[:, 1:], categories[:, None])
 
-    @staticmethod
-    def _squash(features: Tensor, scale: Tensor) -> Tensor:
-        return torch.asinh(features * scale)
+    def squash(self, link_features: Tensor) -> Tensor:
+        return torch.asinh(link_features * self.link_scale)
 
-    def _node_input(self, motion: Tensor, category: Tensor, visual: Tensor | None) -> Tensor:
-        terms = []
-        if "visual" in self.features:
-            terms.append(self.visual(visual))
+    def project(self, visual: Tensor | None) -> Tensor | None:
+        if visual is None or "visual" not in self.features:
+            return None
+        return self.ops.linear(visual.float(), self.visual.weight)
+
+    def node_input(self, motion: Tensor, category: Tensor, projected: Tensor | None) -> Tensor:
+        x = projected
         if "semantic" in self.features:
-            terms.append(F.embedding(category, self.node_semantic(self.category.weight)))
+            word = self._word(category, self.node_semantic)
+            x = word if x is None else x + word
         if "motion" in self.features:
-            terms.append(self.node_motion(self._squash(motion, self.node_scale)))
-        return self._total(terms, motion)
+            squashed = torch.asinh(motion * self.node_scale)
+            x = self.ops.linear(squashed, self.node_motion.weight, residual=x)
+        return self._or_zeros(x, motion)
 
-    def _link_input(self, features: Tensor, visual: Tensor | None) -> Tensor:
-        terms = []
-        if "visual" in self.features:
-            terms.append(self.visual(visual))
+    def link_input(self, features: Tensor, projected: Tensor | None) -> Tensor:
+        x, (motion, scene) = projected, features.split([LINK_MOTION_WIDTH, SCENE_WIDTH], -1)
         if "motion" in self.features:
-            terms.append(self.link_motion(features[..., :LINK_MOTION_WIDTH]))
+            x = self.ops.linear(motion, self.link_motion.weight, residual=x)
         if "scene" in self.features:
-            terms.append(self.link_scene(features[..., LINK_MOTION_WIDTH:]))
-        return self._total(terms, features)
+            x = self.ops.linear(scene, self.link_scene.weight, residual=x)
+        return self._or_zeros(x, features)
 
-    def _total(self, terms: list[Tensor], like: Tensor) -> Tensor:
-        total = sum(terms[1:], terms[0]) if terms else like.new_zeros(())
-        return total.expand(*like.shape[:-1], self.width)
+    def _or_zeros(self, x: Tensor | None, like: Tensor) -> Tensor:
+        return (like.new_zeros(()) if x is None else x).expand(*like.shape[:-1], self.width)
 
-    def _embed(self, now: Tensor, before: Tensor, features: Tensor, categories: Tensor) -> Tensor:
-        x: Tensor = self.join(self.graph(now, before).flatten(-2))
+    def _word(self, category: Tensor, layer: nn.Linear) -> Tensor:
+        return self.ops.take(self.ops.linear(self.category.weight, layer.weight), category)
+
+    def _join(self, convolved: Tensor, features: Tensor, categories: Tensor) -> Tensor:
+        x = self.ops.linear(convolved.flatten(-2), self.join.weight, self.join.bias)
         if "geometry" in self.features:
-            x = x + self.join_geometry(features[..., :GEOMETRY_WIDTH])
+            x = self.ops.linear(
+                features[..., :GEOMETRY_WIDTH], self.join_geometry.weight, residual=x
+            )
         if "semantic" in self.features:
-            subject = F.embedding(categories[..., 0], self.join_subject(self.category.weight))
-            object_ = F.embedding(categories[..., 1], self.join_object(self.category.weight))
-            x = x + (subject + object_)
+            subject = self._word(categories[..., 0], self.join_subject)
+            x = x + (subject + self._word(categories[..., 1], self.join_object))
         return x

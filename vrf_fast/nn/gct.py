@@ -9,7 +9,8 @@ from torch import Tensor, nn
 from vrf_fast.config import ModelConfig
 from vrf_fast.engine.model_file import ModelFile
 from vrf_fast.nn.embedder import Embedder
-from vrf_fast.nn.graph import Graph
+from vrf_fast.nn.operations import STOCK, Operations
+from vrf_fast.nn.selection import Selection
 from vrf_fast.nn.transformer import DecoderLayer, EncoderLayer
 
 
@@ -18,25 +19,26 @@ class GCT(nn.Module):
 
     causal: Tensor
 
-    def __init__(self, config: ModelConfig) -> None:
+    def __init__(self, config: ModelConfig, ops: Operations = STOCK) -> None:
         super().__init__()
-        self.config = config
+        self.config, self.ops = config, ops
         shape, words = config.architecture, config.vocabulary
         length = shape.history + shape.horizon
-        self.embedder = Embedder(shape, len(words.categories))
+        self.embedder = Embedder(shape, len(words.categories), ops)
         self.encoder_position = nn.Parameter(torch.randn(shape.history, shape.d_model) / 2)
-        self.encoder = nn.ModuleList(EncoderLayer(shape) for _ in range(shape.encoder_layers))
+        self.encoder = nn.ModuleList(EncoderLayer(shape, ops) for _ in range(shape.encoder_layers))
         self.encoder_norm = nn.LayerNorm(shape.d_model)
         self.token = nn.Parameter(torch.randn(len(words.predicates) + 2, shape.d_model) / 2)
         self.decoder_position = nn.Parameter(torch.randn(length, shape.d_model) / 2)
-        self.decoder = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.decoder_layers))
+        self.decoder = nn.ModuleList(DecoderLayer(shape, ops) for _ in range(shape.decoder_layers))
         self.head = nn.Linear(shape.d_model, len(words.outputs))
         causal = torch.ones(length, length, dtype=torch.bool).tril()
         self.register_buffer("causal", causal, persistent=False)
 
     @staticmethod
-    def of(model: ModelFile) -> "GCT":
-        network = GCT(model.config)
+    def of(model: ModelFile, ops: Operations = STOCK) -> "GCT":
+        with torch.random.fork_rng(devices=[]):  # the caller's random numbers stay as they were
+            network = GCT(model.config, ops)
         network.load_state_dict({name: torch.tensor(w) for name, w in model.weights.items()})
         return network.eval()
 
@@ -53,8 +55,10 @@ class GCT(nn.Module):
             present: (n, H): which of them are real. At least one of each window must be.
             tokens: (n, H, P + 1), and on to H + T if some of the future is given.
         """
-        logits: Tensor = self.head(self.decode(frames, present, tokens))
-        return logits
+        return self.logits(self.decode(frames, present, tokens))
+
+    def logits(self, states: Tensor) -> Tensor:
+        return self.ops.linear(states, self.head.weight, self.head.bias)
 
     def decode(self, frames: Tensor, present: Tensor, tokens: Tensor) -> Tensor:
         """`forward`, up to the head."""
@@ -62,22 +66,19 @@ class GCT(nn.Module):
         memory = frames + self.encoder_position
         for layer in self.encoder:
             memory = layer(memory, visible)
-        memory = self.encoder_norm(memory)
+        memory = self.ops.norm(memory, self.encoder_norm)
 
         flags = F.pad(tokens.to(frames.dtype), (0, 0, 0, len(self.causal) - tokens.shape[1]))
         unknown = 1 - flags.amax(-1, keepdim=True)
-        x = torch.cat([flags, unknown], -1) @ self.token + self.decoder_position
+        x = self.ops.linear(torch.cat([flags, unknown], -1), self.token.T) + self.decoder_position
         now = self.config.architecture.history - 1
         for layer in self.decoder:
             x = layer(x, self.causal, memory, visible, now if layer is self.decoder[-1] else 0)
         return x
 
-    def embed_windows(self, graph: Graph, window_links: Tensor) -> Tensor:
-        """Frame embeddings for windows that name their H links. Each link is embedded once."""
-        present = window_links >= 0
-        links, at = window_links[present].unique(return_inverse=True)
-        rows = torch.zeros_like(window_links).masked_scatter(present, at)
-        return F.embedding(rows, self.embedder.embed_links(graph, links))
+    def embed_windows(self, chosen: Selection) -> Tensor:
+        """(n, H, d_model)"""
+        return self.ops.take(self.embedder.embed_selection(chosen), chosen.rows.clamp(min=0))
 
     def on_windows(
         self,

@@ -45,15 +45,15 @@ def link_motion(now: Tensor, before: Tensor, has_before: Tensor) -> Tensor:
     return torch.cat([now, (now - before) * has_before, has_before], -1)
 
 
-def scene(link_geometry: Tensor, subject: Tensor, object_: Tensor, nodes: int) -> Tensor:
+def scene(link_geometry: Tensor, ends: Tensor, nodes: int) -> Tensor:
     """The best IoU and distance among the other links of each link's subject, then of its object,
-    less the link's own. `subject` and `object_` index the `nodes` nodes."""
-    iou, distance = link_geometry[:, -2:].unbind(-1)
-    columns = []
-    for node in (subject, object_):
-        columns.append(_best_other(iou, node, nodes, alone=0) - iou)
-        columns.append(-_best_other(-distance, node, nodes, alone=-1) - distance)
-    return torch.stack(columns, -1)
+    less the link's own. `ends`, (links, 2), index the `nodes` nodes."""
+    column = torch.arange(SCENE_WIDTH, device=ends.device)
+    is_distance = column % 2
+    sign = 1 - 2 * is_distance  # so that higher is better
+    value = link_geometry[:, -2:].repeat(1, 2) * sign
+    alone = -is_distance.to(value.dtype)
+    return (_best_other(value, ends[:, column // 2], alone.expand(nodes, -1)) - value) * sign
 
 
 def lone_scene(link_geometry: Tensor) -> Tensor:
@@ -62,11 +62,10 @@ def lone_scene(link_geometry: Tensor) -> Tensor:
     return torch.stack([-iou, 1 - distance] * 2, -1)
 
 
-def _best_other(value: Tensor, group: Tensor, groups: int, alone: float) -> Tensor:
-    """For each value, the highest of the others in its group, and at least `alone`."""
-    floor = value.new_full((groups,), alone)
-    first = floor.scatter_reduce(0, group, value, "amax")[group]
+def _best_other(value: Tensor, group: Tensor, floor: Tensor) -> Tensor:
+    """For each value, the highest of the others in its column and group, and at least `floor`."""
+    first = floor.scatter_reduce(0, group, value, "amax").gather(0, group)
     leads = value >= first
-    second = floor.scatter_reduce(0, group, value.masked_fill(leads, alone), "amax")[group]
-    sole = group.new_zeros(groups).index_add(0, group, leads.long())[group] == 1
-    return torch.where(leads & sole, second, first)
+    second = floor.scatter_reduce(0, group, value.masked_fill(leads, -torch.inf), "amax")
+    leaders = floor.new_zeros(floor.shape).scatter_add_(0, group, leads.to(floor.dtype))
+    return torch.where(leads & (leaders.gather(0, group) == 1), second.gather(0, group), first)

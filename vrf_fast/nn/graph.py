@@ -1,7 +1,7 @@
 """A plan's nodes and links as tensors: the input of the frame embedder."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from vrf_fast.nn import geometry
+from vrf_fast.nn.operations import STOCK, Operations
 from vrf_fast.tracks.scene import Plan
 
 
@@ -30,12 +31,17 @@ class Graph:
     visual: tuple[Tensor, Tensor] | None = None
     """Those of the rows named above that are in memory, rising, and their vectors."""
 
-    def vectors(self, rows: Tensor) -> Tensor | None:
+    def vectors(self, rows: Tensor) -> Tensor:
         """A row that is not in memory, such as an absent node's, gets another's."""
         if self.visual is None:
-            return None
+            return self.link_features.new_empty(*rows.shape, 0)
         held, vectors = self.visual
-        return vectors[torch.searchsorted(held, rows).clamp(max=len(held) - 1)].float()
+        return vectors[torch.searchsorted(held, rows).clamp(max=len(held) - 1)]
+
+    def to(self, device: torch.device) -> "Graph":
+        """All but `visual`."""
+        names = [field.name for field in fields(self) if field.name != "visual"]
+        return replace(self, **{name: getattr(self, name).to(device) for name in names})
 
     def rows_read_by(self, links: Tensor) -> Tensor:
         """The visual rows that these links' embeddings depend on, rising."""
@@ -61,29 +67,27 @@ class Graph:
         def nodes(field: str, counts: list[int]) -> Tensor:
             return end_to_end([plan.nodes[field] for plan in plans], counts)
 
-        box, before, has_before = (
-            torch.from_numpy(np.concatenate([plan.nodes["boxes"][field] for plan in plans]))
-            for field in ("now", "before", "has_before")
-        )
-        has_before = has_before[:, None]
-        subject, object_ = links("subject", node_counts), links("object", node_counts)
-        now = geometry.geometry(box[subject], box[object_])
-        motion = geometry.link_motion(
-            now,
-            geometry.geometry(before[subject], before[object_]),
-            has_before[subject] * has_before[object_],
-        )
+        boxes = np.concatenate([plan.node_boxes for plan in plans])
+        ends = torch.stack([links("subject", node_counts), links("object", node_counts)], -1)
+        node_motion, link_features = describe(torch.from_numpy(boxes), ends, STOCK)
         unions = [plan.unions["visual"][plan.links["union_box"]] for plan in plans]
         return Graph(
-            node_motion=geometry.node_motion(box, before, has_before),
+            node_motion=node_motion,
             node_category=nodes("category", [0] * len(plans)),
             node_previous=nodes("previous", node_counts),
             node_visual=nodes("visual", row_counts),
-            link_features=torch.cat([motion, geometry.scene(now, subject, object_, len(box))], -1),
-            link_ends=torch.stack([subject, object_], -1),
+            link_features=link_features,
+            link_ends=ends,
             link_previous=links("previous", link_counts),
             link_visual=end_to_end(unions, row_counts),
         )
+
+
+def describe(boxes: Tensor, ends: Tensor, ops: Operations) -> tuple[Tensor, Tensor]:
+    """A `Graph`'s `node_motion` and `link_features`."""
+    nodes, links = ops.motion(boxes, ends)
+    scene = geometry.scene(links[:, : geometry.GEOMETRY_WIDTH], ends, len(boxes))
+    return nodes, torch.cat([links, scene], -1)
 
 
 def end_to_end(indices: Sequence[NDArray[Any]], counts: Sequence[int]) -> Tensor:

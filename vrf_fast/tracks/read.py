@@ -6,13 +6,14 @@ from pathlib import Path
 
 from vrf_fast.errors import VrfError, blame
 from vrf_fast.tracks.tracks import Tracks
-from vrf_fast.tracks.vidor import read_vidor
 
 MAX_FILE_BYTES = 2 * 2**30
 
 
 def read_tracks(path: str | os.PathLike[str]) -> Tracks:
     """Reads one video's tracks from a VidOR or ImageNet-VidVRD annotation file."""
+    from vrf_fast.tracks.vidor import read_vidor
+
     path = Path(path)
     with blame(path):
         if path.stat().st_size > MAX_FILE_BYTES:

@@ -1,5 +1,6 @@
 """A video as one model sees it: key frames, known categories, and the pairs that they make."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ _BLOCK_CROPS = 2048
 
 @dataclass(frozen=True)
 class Plan:
-    """A whole video's work, as arrays of the structs in csrc/scene/plan.h."""
+    """Some key frames' work, as arrays of the structs in csrc/scene/plan.h."""
 
     nodes: NDArray[np.void]
     links: NDArray[np.void]
@@ -30,6 +31,15 @@ class Plan:
     window_tokens: NDArray[np.uint8]
     labels: NDArray[np.void]
     label_tokens: NDArray[np.uint8]
+    first_node: int
+    first_link: int
+    oldest_node: int
+    oldest_window_link: int
+
+    @property
+    def node_boxes(self) -> NDArray[np.float32]:
+        """(nodes, 9)"""
+        return self.nodes["boxes"][:, None].view(np.float32)
 
 
 class Scene:
@@ -75,7 +85,7 @@ class Scene:
         if self.visual:
             recording.look(self._crops, len(self.key_frames.frames))
         with blame(self.tracks.source):
-            return Plan(**recording.plan(self.config.rules()))
+            return Plan(**recording.plan(sys.maxsize, keep_labels=True))
 
     def blocks(self) -> Iterator[tuple[_core.Recording, NDArray[np.floating] | None]]:
         """One recording, at least once, with the visual features that it needs until it pauses."""

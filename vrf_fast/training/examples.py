@@ -2,30 +2,35 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from vrf_fast.datasets.targets import future_links, window_targets
+from vrf_fast.nn.geometry import GEOMETRY_WIDTH
 from vrf_fast.nn.graph import Graph, end_to_end
+from vrf_fast.nn.selection import Selection, select
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.training.loads import STRETCH, Loads
 
 # A pair's consecutive windows go into a batch together, and share their frame embeddings.
 RUN = 4
+# On a GPU: the windows whose batches are prepared together, and what their tables are padded to.
+_GROUP, _MULTIPLE = 2**13, 256
+CPU = torch.device("cpu")
 
 
-@dataclass(frozen=True)
-class Batch:
-    graph: Graph
-    links: Tensor
-    """(n, H)"""
+class Batch(NamedTuple):
+    selection: Selection
     tokens: Tensor
     """(n, H + T, P + 1): the truth, none of it hidden yet."""
-    future_links: Tensor
-    """(n, T + 1)"""
+    change: Tensor
+    """(n, T + 1, 14): how the pair's geometry will have changed."""
+    seen: Tensor
+    """(n, T + 1): where that is known."""
 
 
 class Examples:
@@ -43,28 +48,57 @@ class Examples:
             links.append(np.concatenate([plan.window_links, future_links(scene, plan)], 1)[order])
             tokens.append(np.concatenate([plan.window_tokens[order], targets[order, 1:]], 1))
             stretches.append(np.int64(video << 32) + plan.windows["key_frame"][order] // STRETCH)
-        history = scenes[0].config.architecture.history
-        joined = end_to_end(links, [len(plan.links) for plan in plans])
-        self._links, self._future_links = joined[:, :history], joined[:, history:]
+        self._history = scenes[0].config.architecture.history
+        self._links = end_to_end(links, [len(plan.links) for plan in plans])
         self._tokens = torch.from_numpy(np.concatenate(tokens))
         self._loads = None
         if sources and len(self):
-            self._loads = Loads(
-                self.graph, self._links, np.concatenate(stretches), sources, memory_bytes
-            )
+            past = self._links[:, : self._history]
+            self._loads = Loads(self.graph, past, np.concatenate(stretches), sources, memory_bytes)
 
     def __len__(self) -> int:
         return len(self._links)
 
-    def batches(self, size: int, rng: np.random.Generator | None = None) -> Iterator[Batch]:
-        """Every window once; shuffled if `rng` is given."""
+    def batches(
+        self, size: int, rng: np.random.Generator | None = None, device: torch.device = CPU
+    ) -> Iterator[tuple[Batch, int]]:
+        """Every window once, shuffled if `rng` is given, and how many each batch holds.
+
+        On a GPU each is padded to `size`, with windows that have nothing to learn from.
+        """
         if not len(self):
             return
+        tables = self.graph.to(device), self._links.to(device), self._tokens.to(device)
         loads = self._loads.epoch(rng) if self._loads else [(self.graph, np.arange(len(self)))]
-        for graph, windows in loads:
+        for load, windows in loads:
             order = np.arange(len(windows))
             if rng:
                 run = (order + rng.integers(RUN)) // RUN
                 order = np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")
-            for at in torch.from_numpy(windows[order]).tensor_split(-(-len(order) // size)):
-                yield Batch(graph, self._links[at], self._tokens[at], self._future_links[at])
+            parts = np.array_split(windows[order], -(-len(order) // size))
+            visual = load.visual and (load.visual[0].to(device), load.visual[1].to(device))
+            graph = replace(tables[0], visual=visual)
+            group = 1 if device == CPU else max(_GROUP // size, 1)
+            for begin in range(0, len(parts), group):
+                counts = [len(part) for part in parts[begin : begin + group]]
+                at = np.full(
+                    (len(counts), counts[0] if device == CPU else min(size, len(self))), -1
+                )
+                for row, part in zip(at, parts[begin:], strict=False):
+                    row[: len(part)] = part
+                batches = self._gather(graph, *tables[1:], torch.from_numpy(at).to(device))
+                yield from zip(batches, counts, strict=True)
+
+    def _gather(self, graph: Graph, links: Tensor, tokens: Tensor, at: Tensor) -> list[Batch]:
+        """A batch for each row of `at`, where -1 is padding."""
+        real = at >= 0
+        at = torch.where(real, at, at[:, :1])
+        past, future = links[at].tensor_split([self._history], -1)
+        geometry = graph.link_features[future, :GEOMETRY_WIDTH]
+        columns = (
+            select(graph, past, _MULTIPLE if at.is_cuda else 1),
+            tokens[at] * real[..., None, None],
+            geometry - geometry[:, :, :1],
+            (future >= 0) & (future[..., :1] >= 0) & real[..., None],
+        )
+        return [Batch(*batch) for batch in zip(*columns, strict=True)]

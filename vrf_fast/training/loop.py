@@ -2,27 +2,30 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from msgspec.structs import replace
+import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from vrf_fast.config import ModelConfig
+from vrf_fast.config import ModelConfig, check_device
 from vrf_fast.datasets.splits import split_videos
 from vrf_fast.datasets.vocabulary import learn_vocabulary
+from vrf_fast.devices import kernel_device
 from vrf_fast.engine.model_file import ModelFile
 from vrf_fast.errors import VrfError
 from vrf_fast.evaluation.baselines import count_transitions
 from vrf_fast.evaluation.cases import joined, scene_cases
 from vrf_fast.evaluation.evaluate import choose_events
+from vrf_fast.nn.operations import STOCK, Operations
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks
 from vrf_fast.training.augment import augmented
 from vrf_fast.training.checkpoint import Checkpoint
-from vrf_fast.training.examples import Examples
+from vrf_fast.training.examples import CPU, Examples
 from vrf_fast.training.objective import validation_loss
 from vrf_fast.training.options import TrainingOptions
 from vrf_fast.training.run import Run
@@ -33,18 +36,20 @@ def train(
     videos: Sequence[Tracks],
     options: TrainingOptions | None = None,
     *,
+    device: str = "cpu",
     checkpoint: Path | None = None,
     progress: bool = False,
 ) -> ModelFile:
-    """The same videos, options and number of PyTorch threads give the same model, bit for bit.
+    """On a CPU, the same videos, options and number of threads give the same model, bit for bit.
 
     Args:
         videos: Those with no relations are left out.
+        device: `cpu`, or `cuda` for PyTorch's current GPU.
         checkpoint: A file that is rewritten after every epoch. If it exists, training resumes from
             it. Delete it once the model is saved.
         progress: Show a progress bar, if standard error is a terminal.
     """
-    options = options or TrainingOptions()
+    options, place = options or TrainingOptions(), _place(device)
     training, validation = [video for video in videos if video.relations], list[Tracks]()
     if not training:
         raise VrfError("none of the videos has a relation to learn from")
@@ -72,7 +77,7 @@ def train(
         )
 
     examples = Examples(scenes, memory)
-    run = Run(config, examples, options, word_vectors)
+    run = Run(config, examples, options, word_vectors, *place)
     saved = Checkpoint(checkpoint, options, videos) if checkpoint else None
     if saved:
         saved.restore(run)
@@ -99,6 +104,15 @@ def train(
     transitions = count_transitions(cases, horizon, words.multi_label)
     summary = _summary(run, len(training), len(validation))
     return ModelFile(config, run.best.arrays(), transitions, events, {"training": summary})
+
+
+def _place(device: str) -> tuple[torch.device, Operations]:
+    if check_device(device) == "cpu":
+        return CPU, STOCK
+    gpu = kernel_device()
+    from vrf_fast.nn.fused import FusedOperations
+
+    return gpu, FusedOperations()
 
 
 def _configure(

@@ -25,33 +25,31 @@ class Objective(nn.Module):
         self.network = network
         self.motion_head = nn.Linear(network.config.architecture.d_model, GEOMETRY_WIDTH)
 
-    def forward(self, batch: Batch, rng: np.random.Generator) -> Tensor:
-        shape = self.network.config.architecture
-        shown = _draw_shown(len(batch.links), shape.history, shape.horizon, rng)
+    def forward(self, batch: Batch, shown: Tensor) -> Tensor:
         states, total, count = _label_loss(self.network, batch, shown)
-
-        future = batch.graph.link_features[batch.future_links, :GEOMETRY_WIDTH]
         scale = self.network.embedder.link_scale[GEOMETRY_WIDTH : 2 * GEOMETRY_WIDTH]
-        change = torch.asinh((future - future[:, :1]) * scale * 0.3)
-        seen = (batch.future_links >= 0) & (batch.future_links[:, :1] >= 0)
-        errors = F.smooth_l1_loss(self.motion_head(states), change, reduction="none").mean(-1)
-        return (total + MOTION_WEIGHT * (errors * seen).sum()) / count.clamp(min=1)
+        change = torch.asinh(batch.change * scale * 0.3)
+        forecast = self.network.ops.linear(states, self.motion_head.weight, self.motion_head.bias)
+        errors = F.smooth_l1_loss(forecast, change, reduction="none").mean(-1)
+        return (total + MOTION_WEIGHT * (errors * batch.seen).sum()) / count.clamp(min=1)
 
 
 @torch.no_grad()
 def validation_loss(network: GCT, examples: Examples) -> float:
     """The labels' loss: its mean with the whole history given and with none of it."""
     shape = network.config.architecture
-    position = torch.arange(shape.history + shape.horizon)
+    device = network.token.device
+    position = torch.arange(shape.history + shape.horizon, device=device)
     means = []
     for shown in (position < shape.history, position < 0):
-        parts = [_label_loss(network, b, shown)[1:] for b in examples.batches(512)]
-        total, count = torch.tensor(parts).sum(0).tolist()
+        batches = examples.batches(512, device=device)
+        parts = [torch.stack(_label_loss(network, batch, shown)[1:]) for batch, _ in batches]
+        total, count = torch.stack(parts).sum(0).tolist()
         means.append(total / max(count, 1))
     return float(np.mean(means))
 
 
-def _draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator) -> Tensor:
+def draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator) -> Tensor:
     """Which of each window's H + T tokens the model may see."""
     setting = rng.choice(list(SETTINGS), (count, 1), p=list(SETTINGS.values()))
     end = np.select(
@@ -65,9 +63,9 @@ def _draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator
 
 def _label_loss(network: GCT, batch: Batch, shown: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The decoder's states, and the summed loss and number of the labels known and not shown."""
-    frames = network.embed_windows(batch.graph, batch.links)
-    states = network.decode(frames, batch.links >= 0, batch.tokens * shown[..., None])
-    logits = network.head(states)
+    frames = network.embed_windows(batch.selection)
+    states = network.decode(frames, batch.selection.rows >= 0, batch.tokens * shown[..., None])
+    logits = network.logits(states)
     steps, outputs = logits.shape[1:]
     truth = batch.tokens[:, -steps:].to(logits.dtype)
     scored = truth.amax(-1) * ~shown[..., -steps:]

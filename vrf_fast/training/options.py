@@ -1,15 +1,15 @@
 """How a model is trained. This file imports without PyTorch."""
 
+from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-
-import msgspec
 
 from vrf_fast.config import DEFAULT_EVERY, PRESETS, Architecture, check_every
 from vrf_fast.errors import VrfError
 
 
-class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class TrainingOptions:
     architecture: Architecture = PRESETS["compact"]
     every: Fraction = DEFAULT_EVERY
     """Seconds between key frames."""
@@ -27,7 +27,7 @@ class TrainingOptions(msgspec.Struct, frozen=True, kw_only=True):
     seed: int = 0
     events: tuple[str, ...] = ()
     """The predicates that event mAP averages over. The default is all."""
-    rename: dict[str, str] = {}
+    rename: dict[str, str] = field(default_factory=dict)
     word_vectors: Path | None = None
     """A word2vec or GloVe file that the category embeddings start from."""
     memory_gb: float = 2

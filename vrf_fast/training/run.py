@@ -7,18 +7,22 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from vrf_fast.config import ModelConfig
 from vrf_fast.errors import VrfError
 from vrf_fast.nn.gct import GCT
-from vrf_fast.training.examples import Examples
-from vrf_fast.training.objective import Objective
+from vrf_fast.nn.operations import STOCK, Operations
+from vrf_fast.nn.replay import Replay
+from vrf_fast.training.examples import CPU, Batch, Examples
+from vrf_fast.training.objective import Objective, draw_shown
 from vrf_fast.training.options import TrainingOptions
 
 WARM_UP = 0.05
 AVERAGE_DECAY = 0.99
+_STEPS_BETWEEN_CHECKS = 64  # each waits for the GPU
 
 
 class Run:
@@ -34,23 +38,32 @@ class Run:
         examples: Examples,
         options: TrainingOptions,
         word_vectors: NDArray[np.float32] | None = None,
+        device: torch.device = CPU,
+        ops: Operations = STOCK,
     ) -> None:
-        self.options = options
+        self.options, self.device = options, device
         self.epochs = options.epochs or _enough_epochs(len(examples) / options.batch_size)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(options.seed)
-            self.network = GCT(config)
+            self.network = GCT(config, ops)
             self.objective = Objective(self.network)
         self.network.embedder.fit_scales(examples.graph)
         if word_vectors is not None:
             self.network.embedder.start_categories_from(torch.from_numpy(word_vectors))
+        self.objective.to(device)
         self.average, self.best = copy.deepcopy(self.network), copy.deepcopy(self.network)
+        self._weights = list(self.network.parameters())
+        self._averages = list(self.average.parameters())
         weights = list(self.objective.parameters())
         groups: list[dict[str, object]] = [
             {"params": [weight for weight in weights if weight.ndim > 1]},
             {"params": [weight for weight in weights if weight.ndim == 1], "weight_decay": 0},
         ]
-        self.optimizer = torch.optim.AdamW(groups, weight_decay=options.weight_decay, fused=True)
+        self.optimizer = torch.optim.AdamW(
+            groups, weight_decay=options.weight_decay, fused=True, capturable=device != CPU
+        )
+        self._rate_type = torch.float64 if device == CPU else torch.float32  # as AdamW reads it
+        self._replay = Replay(self._descend)
         self.epoch = self.steps = self.best_epoch = 0
         self.best_loss = math.inf
 
@@ -61,24 +74,27 @@ class Run:
 
     def train_epoch(self, examples: Examples, rng: np.random.Generator) -> Iterator[float]:
         """Yields the share of the epoch that is done, after each step."""
-        weights, averages = list(self.network.parameters()), list(self.average.parameters())
-        done = 0.0
-        for batch in examples.batches(self.options.batch_size, rng):
-            share = len(batch.links) / len(examples)
-            self._set_rate((self.epoch + done + share / 2) / self.epochs)
-            self.optimizer.zero_grad()
-            self.objective(batch, rng).backward()
-            if not clip_grad_norm_(self.objective.parameters(), 1, foreach=True).isfinite():
-                raise VrfError(
-                    f"training diverged in epoch {self.epoch + 1}; lower --learning-rate"
-                )
-            self.optimizer.step()
-            self.steps += 1
-            # The average is short at first, while the weights move fast.
-            decay = min(AVERAGE_DECAY, self.steps / (self.steps + 9))
-            get_ema_multi_avg_fn(decay)(averages, weights, None)
+        shape, done = self.network.config.architecture, 0.0
+        norms: list[Tensor] = []
+        for batch, count in examples.batches(self.options.batch_size, rng, self.device):
+            share = count / len(examples)
+            shown = draw_shown(len(batch.tokens), shape.history, shape.horizon, rng)
+            norms.append(self.step(batch, shown, (self.epoch + done + share / 2) / self.epochs))
+            if len(norms) == _STEPS_BETWEEN_CHECKS:
+                self._check(norms)
             done += share
             yield done
+        self._check(norms)
+
+    def step(self, batch: Batch, shown: Tensor, progress: float) -> Tensor:
+        """Returns the gradient's norm, without waiting for it."""
+        rate = torch.full((), self._rate(progress), dtype=self._rate_type, device=self.device)
+        norm = self._replay(batch, shown.to(self.device, non_blocking=True), rate)
+        self.steps += 1
+        # The average is short at first, while the weights move fast.
+        decay = min(AVERAGE_DECAY, self.steps / (self.steps + 9))
+        get_ema_multi_avg_fn(decay)(self._averages, self._weights, None)
+        return norm
 
     def end_epoch(self, validation_loss: float | None) -> None:
         """With no validation, the last epoch is the best."""
@@ -88,10 +104,23 @@ class Run:
             self.best_epoch = self.epoch
             self.best_loss = math.inf if validation_loss is None else validation_loss
 
-    def _set_rate(self, done: float) -> None:
-        peak = self.options.learning_rate or 0.2 / max(self.network.config.architecture.d_model, 32)
+    def _descend(self, batch: Batch, shown: Tensor, rate: Tensor) -> Tensor:
         for group in self.optimizer.param_groups:
-            group["lr"] = peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+            group["lr"] = rate
+        self.optimizer.zero_grad()
+        self.objective(batch, shown).backward()
+        norm = clip_grad_norm_(self.objective.parameters(), 1, foreach=True)
+        self.optimizer.step()
+        return norm
+
+    def _check(self, norms: list[Tensor]) -> None:
+        if norms and not torch.stack(norms).isfinite().all():
+            raise VrfError(f"training diverged in epoch {self.epoch + 1}; lower --learning-rate")
+        norms.clear()
+
+    def _rate(self, done: float) -> float:
+        peak = self.options.learning_rate or 0.2 / max(self.network.config.architecture.d_model, 32)
+        return peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
 
 
 def _enough_epochs(steps_an_epoch: float) -> int:

@@ -1,0 +1,1 @@
+"""The back end that runs the PyTorch network on our Triton kernels."""

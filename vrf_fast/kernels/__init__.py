@@ -1,0 +1,1 @@
+"""Triton kernels, each behind a PyTorch custom op."""
