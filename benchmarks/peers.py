@@ -1,4 +1,4 @@
-"""The network as a user would export it, one window a row, on four runtimes at fp32."""
+"""The whole form of the network on four runtimes, at fp32."""
 
 import functools
 import sys
@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import onnxruntime
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
+from benchmarks.whole import Whole
 from benchmarks.workloads import Inputs, model_of, windows_workload
-from vrf_fast.nn.gct import GCT
 
 Runner = Callable[[Inputs], NDArray[Any]]
 Job = Callable[[], list[NDArray[Any]]]
@@ -21,18 +21,6 @@ Peer = Callable[[str, int, int], Runner]
 
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # so that it reports no usage
 onnxruntime.disable_telemetry_events()
-
-
-class Whole(nn.Module):
-    def __init__(self, preset: str) -> None:
-        super().__init__()
-        self.network = GCT.of(model_of(preset))
-        self.names = list(_example(preset, 1))
-        self.eval().requires_grad_(False)
-
-    def forward(self, *tensors: Tensor) -> Tensor:
-        given = dict(zip(self.names, tensors, strict=True))
-        return self.network.probabilities(self.network.on_windows(**given), given["tokens"])
 
 
 def _example(preset: str, batch: int) -> dict[str, Tensor]:
@@ -51,7 +39,7 @@ def _on_torch(module: Callable[..., Tensor], threads: int) -> Runner:
 
 
 def eager(preset: str, batch: int, threads: int) -> Runner:
-    return _on_torch(Whole(preset), threads)
+    return _on_torch(Whole(model_of(preset)), threads)
 
 
 @functools.cache
@@ -60,7 +48,7 @@ def compiled(preset: str, batch: int, threads: int) -> Runner:
     torch._dynamo.config.recompile_limit = 64
     torch._inductor.config.freezing = True
     module = torch.compile(
-        Whole(preset), fullgraph=True, dynamic=False, options={"cpp_wrapper": True}
+        Whole(model_of(preset)), fullgraph=True, dynamic=False, options={"cpp_wrapper": True}
     )
     return _on_torch(module, threads)
 
@@ -69,7 +57,7 @@ def compiled(preset: str, batch: int, threads: int) -> Runner:
 def _onnx(preset: str, batch: int) -> bytes:
     example = _example(preset, batch)
     program = torch.onnx.export(
-        Whole(preset), tuple(example.values()), input_names=list(example), verbose=False
+        Whole(model_of(preset)), tuple(example.values()), input_names=list(example), verbose=False
     )
     assert program
     return bytes(program.model_proto.SerializeToString())

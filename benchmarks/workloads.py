@@ -69,7 +69,7 @@ def crowd(config: ModelConfig, key_frames: int) -> Tracks:
 
 def tracks_workload(config: ModelConfig, videos: Sequence[Tracks], sample_size: int) -> Workload:
     for video in videos:
-        video.visual = _noise_features(config, video) if config.backbone else None
+        video.visual = noise_features(config, video)
     scenes = [Scene(video, config, Names(config.vocabulary)) for video in videos]
     counts = np.array([len(scene.plan().windows) for scene in scenes])
     sample = np.linspace(0, counts.sum() - 1, sample_size).astype(int)
@@ -116,7 +116,9 @@ def windows_workload(config: ModelConfig, count: int) -> Workload:
     )
 
 
-def _noise_features(config: ModelConfig, video: Tracks) -> VisualFeatures:
+def noise_features(config: ModelConfig, video: Tracks) -> VisualFeatures | None:
+    if not config.backbone:
+        return None
     frames = clock_key_frames(video, config.period).frames
     crops = list(itertools.combinations_with_replacement(video.ids.tolist(), 2))
     size = len(frames) * len(crops), config.architecture.d_visual
@@ -124,7 +126,7 @@ def _noise_features(config: ModelConfig, video: Tracks) -> VisualFeatures:
         frames=frames.repeat(len(crops)),
         ids=crops * len(frames),
         vectors=np.random.default_rng(0).standard_normal(size, np.float32),
-        backbone=str(config.backbone),
+        backbone=config.backbone,
     )
 
 

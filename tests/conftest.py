@@ -9,6 +9,7 @@ os.environ["TRITON_INTERPRET"] = "1"  # before anything imports Triton
 
 from tests.clips import BACKBONE, add_video, save_backbone
 from vrf_fast.cli.main import run
+from vrf_fast.engine.gpu import staging
 
 settings.register_profile(
     "seeded",
@@ -19,6 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+staging._SMALLEST_STEP = 8  # the interpreter would spend most of its time on padding
 
 
 @pytest.fixture

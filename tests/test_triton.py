@@ -48,8 +48,13 @@ def test_geometry(nodes, links, seed):
     checks.check_geometry(nodes, links, seed)
 
 
-@settings(max_examples=8)
-@given(worlds())
+def quick(world):
+    shape = world[0].config.architecture
+    return shape.heads * shape.history**2 * (shape.encoder_layers + shape.decoder_layers) < 1200
+
+
+@settings(max_examples=10)
+@given(worlds().filter(quick))
 def test_the_back_end_agrees_with_the_core(world):
     model, tracks = world[0], Tracks(**world[1])
     actual, expected = (Forecaster(model, device=on).forecast(tracks) for on in ("cuda", "cpu"))

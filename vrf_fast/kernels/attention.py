@@ -115,7 +115,7 @@ def _units(
 @triton.jit
 def _read(
     x: tl.tensor,
-    strides: tuple[int, ...],
+    strides: tl.tuple,
     window: tl.tensor,
     position: tl.tensor,
     channel: tl.tensor,
@@ -134,10 +134,10 @@ def _forward_kernel(
     out: tl.tensor,  # as the query, contiguous
     logs: tl.tensor,  # (count, HEADS, QUERIES)
     count: int,
-    query_strides: tuple[int, ...],
-    key_strides: tuple[int, ...],
-    value_strides: tuple[int, ...],
-    visible_strides: tuple[int, ...],
+    query_strides: tl.tuple,
+    key_strides: tl.tuple,
+    value_strides: tl.tuple,
+    visible_strides: tl.tuple,
     QUERIES: tl.constexpr,
     KEYS: tl.constexpr,
     HEADS: tl.constexpr,
@@ -179,10 +179,10 @@ def _backward_kernel(
     key_gradient: tl.tensor,
     value_gradient: tl.tensor,
     count: int,
-    query_strides: tuple[int, ...],
-    key_strides: tuple[int, ...],
-    value_strides: tuple[int, ...],
-    visible_strides: tuple[int, ...],
+    query_strides: tl.tuple,
+    key_strides: tl.tuple,
+    value_strides: tl.tuple,
+    visible_strides: tl.tuple,
     QUERIES: tl.constexpr,
     KEYS: tl.constexpr,
     HEADS: tl.constexpr,

@@ -9,7 +9,6 @@ from vrf_fast.kernels.launch import launch
 from vrf_fast.kernels.tiles import span
 
 _BLOCK = 128
-Tensors = tuple[tl.tensor, ...]
 
 
 def geometry(boxes: Tensor, ends: Tensor) -> tuple[Tensor, Tensor]:
@@ -40,23 +39,23 @@ _geometry.register_fake(_outputs)
 
 
 @triton.jit
-def _corners(boxes: tl.tensor, at: tl.tensor) -> Tensors:
+def _corners(boxes: tl.tensor, at: tl.tensor) -> tl.tuple:
     left, top = tl.load(boxes + at), tl.load(boxes + (at + 1))
     return left, top, tl.load(boxes + (at + 2)), tl.load(boxes + (at + 3))
 
 
 @triton.jit
-def _size(box: Tensors) -> Tensors:
+def _size(box: tl.tuple) -> tl.tuple:
     return tl.maximum(box[2] - box[0], 1e-3), tl.maximum(box[3] - box[1], 1e-3)
 
 
 @triton.jit
-def _shift(a: Tensors, b: Tensors) -> Tensors:
+def _shift(a: tl.tuple, b: tl.tuple) -> tl.tuple:
     return ((b[0] + b[2]) - (a[0] + a[2])) * 0.5, ((b[1] + b[3]) - (a[1] + a[3])) * 0.5
 
 
 @triton.jit
-def _delta(source: Tensors, target: Tensors) -> Tensors:
+def _delta(source: tl.tuple, target: tl.tuple) -> tl.tuple:
     x, y = _shift(source, target)
     width, height = _size(source)
     size = _size(target)
@@ -64,7 +63,7 @@ def _delta(source: Tensors, target: Tensors) -> Tensors:
 
 
 @triton.jit
-def _pair(s: Tensors, o: Tensors) -> Tensors:
+def _pair(s: tl.tuple, o: tl.tuple) -> tl.tuple:
     union = (
         tl.minimum(s[0], o[0]),
         tl.minimum(s[1], o[1]),
@@ -76,8 +75,7 @@ def _pair(s: Tensors, o: Tensors) -> Tensors:
     areas = _size(s)[0] * _size(s)[1] + _size(o)[0] * _size(o)[1]
     x, y = _shift(s, o)
     rest = overlap / (areas - overlap), tl.sqrt(x * x + y * y)
-    features: Tensors = _delta(s, o) + _delta(s, union) + _delta(o, union) + rest
-    return features
+    return _delta(s, o) + _delta(s, union) + _delta(o, union) + rest
 
 
 @triton.jit(do_not_specialize=["nodes", "links"])

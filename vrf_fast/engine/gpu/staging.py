@@ -14,6 +14,8 @@ from torch.utils.dlpack import from_dlpack
 
 from vrf_fast.tracks.scene import Plan
 
+_SMALLEST_STEP = 128
+
 
 class PlanTensors(NamedTuple):
     """The `inputs` are rows of a `PlanRunner`'s ring: an item's own, and the one before."""
@@ -46,7 +48,7 @@ class Layout(NamedTuple):
 
 def padded(count: int) -> int:
     """Rounds up to a multiple of 128, and above 1024 by at most an eighth."""
-    step = max(1 << max(count.bit_length() - 4, 0), 128)
+    step = max(1 << max(count.bit_length() - 4, 0), _SMALLEST_STEP)
     return max(-(-count // step), 1) * step
 
 

@@ -1,0 +1,1 @@
+"""The GPU benchmarks, which `python -m tools.gpu` runs."""
