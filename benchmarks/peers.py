@@ -44,13 +44,18 @@ def eager(preset: str, batch: int, threads: int) -> Runner:
 
 @functools.cache
 def compiled(preset: str, batch: int, threads: int) -> Runner:
-    """With constant weights packed ahead, and the call sequence in C++."""
-    torch._dynamo.config.recompile_limit = 64
+    """With constant weights packed ahead, the call sequence in C++, and no guards.
+
+    Guards fail at random when two threads check them. An exported module has code of its own, so
+    it needs none.
+    """
     torch._inductor.config.freezing = True
-    module = torch.compile(
-        Whole(model_of(preset)), fullgraph=True, dynamic=False, options={"cpp_wrapper": True}
-    )
-    return _on_torch(module, threads)
+    program = torch.export.export(Whole(model_of(preset)), tuple(_example(preset, batch).values()))
+    options = {"cpp_wrapper": True, "guard_filter_fn": torch.compiler.skip_all_guards_unsafe}
+    module = torch.compile(program.module(check_guards=False), fullgraph=True, options=options)
+    runner = _on_torch(module, threads)
+    runner(windows_workload(model_of(preset).config, batch).rows)
+    return runner
 
 
 @functools.cache

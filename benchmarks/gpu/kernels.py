@@ -39,7 +39,7 @@ def geometry() -> Iterator[Contest]:
 @torch.no_grad()
 def graph_convolution(width: int, dtype: torch.dtype) -> Iterator[Contest]:
     """The peers get whole sequences, side by side in memory. Only the kernel gathers."""
-    device, count = kernel_device(), 2 if INTERPRETED else 4096
+    device, (count, width) = kernel_device(), (2, 8) if INTERPRETED else (4096, width)
     layer = GraphConvolution(width).to(device).requires_grad_(False)
     x = torch.randn(count, _LENGTH, 3, width, device=device)
     rows = torch.arange(x.numel() // width, device=device).view(x.shape[:-1])
