@@ -72,7 +72,11 @@ def launch_everything() -> None:
         def zeros(*shape: int, dtype: torch.dtype = dtype) -> torch.Tensor:
             return torch.zeros(shape, dtype=dtype, requires_grad=True)
 
-        for width, heads in [(35, 5), (256, 128), *((s.d_model, s.heads) for s in PRESETS.values())]:
+        for width, heads in [
+            (35, 5),
+            (256, 128),
+            *((s.d_model, s.heads) for s in PRESETS.values()),
+        ]:
             x, visible = zeros(2, 15, width), torch.ones(15, 15, dtype=torch.bool)
             attention(x, x, x, visible, heads).sum().backward()
             layer_norm(x, zeros(width), zeros(width), 1e-5).sum().backward()

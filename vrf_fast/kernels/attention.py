@@ -87,7 +87,8 @@ def _launch(kernel: Any, positions: int, heads: int, *tensors: Tensor) -> None:
     query, key, value, visible = tensors[:4]
     count, queries, width = query.shape
     padded = triton.next_power_of_2(width // heads)
-    units = max(_TILE // max(padded, 4), 1)
+    # Heads that cannot be loaded as vectors take a register pair for each element's address.
+    units = max(_TILE // (4 if width // heads % 4 else 1) // padded, 1)
     launch(
         kernel,
         (triton.cdiv(count * heads * positions, units),),

@@ -35,6 +35,7 @@ def _convolve(inputs: Tensor, stars: Tensor, weight: Tensor, bias: Tensor) -> Te
     CONVOLVE.launch(
         lambda sizes: (triton.cdiv(count, sizes["ROWS"]) * triton.cdiv(width, sizes["COLUMNS"]),),
         6 * count * width**2,
+        [width],
         inputs.contiguous(),
         stars.contiguous(),
         *parts(weight.contiguous()),
@@ -171,6 +172,7 @@ def _scatter_kernel(
 CONVOLVE = Tiled(
     _convolve_kernel,
     ["width"],
+    ragged=tile(16, 32, 16, warps=4, stages=2),
     single=[tile(64, 32, 32, warps=4, stages=2), tile(128, 64, 32, warps=8, stages=2)],
     half=[tile(64, 64, 32, warps=4, stages=3), tile(128, 64, 32, warps=8, stages=3)],
 )

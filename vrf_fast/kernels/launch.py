@@ -31,14 +31,21 @@ class Tiled:
 
     Args:
         key: The arguments that the choice depends on. Triton keeps it on disk.
+        ragged: A small tile for rows that cannot be loaded as vectors, and so need more registers.
         single: Tiles for float32.
         half: Tiles for float16 and bfloat16.
     """
 
     def __init__(
-        self, kernel: Any, key: Sequence[str], *, single: Sequence[Any], half: Sequence[Any]
+        self,
+        kernel: Any,
+        key: Sequence[str],
+        *,
+        ragged: Any,
+        single: Sequence[Any],
+        half: Sequence[Any],
     ) -> None:
-        self.kernel, self.tiles = kernel, {4: single, 2: half}
+        self.kernel, self.ragged, self.tiles = kernel, ragged, {4: single, 2: half}
         timer = functools.partial(triton.testing.do_bench, warmup=1, rep=5)
         self.tuners = {
             size: triton.autotune(list(tiles), list(key), do_bench=timer, cache_results=True)(
@@ -47,10 +54,17 @@ class Tiled:
             for size, tiles in self.tiles.items()
         }
 
-    def launch(self, grid: Grid, work: int, *arguments: Any, **constants: Any) -> None:
-        """`work` is in multiply-adds. Tuning repeats a kernel: pass 0 if it adds to its output."""
+    def launch(
+        self, grid: Grid, work: int, lengths: Sequence[int], *arguments: Any, **constants: Any
+    ) -> None:
+        """Args:
+        work: In multiply-adds. Tuning repeats a kernel, so pass 0 if it adds to its output.
+        lengths: The strides, and the lengths of rows.
+        """
         size = arguments[0].element_size()
-        if work < _WORTH_TUNING or INTERPRETED:
+        if any(length % 16 for length in lengths if length != 1):
+            launch(self.kernel, grid, *arguments, **constants, **self.ragged.all_kwargs())
+        elif work < _WORTH_TUNING or INTERPRETED:
             launch(self.kernel, grid, *arguments, **constants, **self.tiles[size][0].all_kwargs())
         else:
             launch(self.tuners[size], grid, *arguments, **constants)

@@ -113,8 +113,10 @@ def _multiply(
 
     bias, residual = (None if t is None else t.contiguous() for t in (bias, residual))
     work = height * width * depth * (sums is None)
-    sizes = height, width, depth, share, *a.stride(), *b.stride()
-    MULTIPLY.launch(grid, work, a, b, b_low, bias, residual, out, sums, *sizes, ACTIVATE=activate)
+    lengths = *a.stride(), *b.stride(), width, depth if sums is None else height
+    tensors = a, b, b_low, bias, residual, out, sums
+    sizes = height, width, depth, share, a.stride(), b.stride()
+    MULTIPLY.launch(grid, work, lengths, *tensors, *sizes, ACTIVATE=activate)
 
 
 @triton.jit
@@ -130,10 +132,8 @@ def _multiply_kernel(
     width: int,
     depth: int,
     share: int,  # of the depth, for each program
-    a_row_stride: int,
-    a_depth_stride: int,
-    b_depth_stride: int,
-    b_column_stride: int,
+    a_strides: tl.tuple,  # In a tuple, a stride of 1 becomes a constant. An `int` would not.
+    b_strides: tl.tuple,
     ACTIVATE: tl.constexpr,
     ROWS: tl.constexpr,
     COLUMNS: tl.constexpr,
@@ -151,9 +151,9 @@ def _multiply_kernel(
     total = tl.zeros((ROWS, COLUMNS), tl.float32)
     for step in range(tl.cdiv(share, DEPTH)):
         k = inner + tl.cast(step, tl.int64) * DEPTH
-        offsets = rows[:, None] * a_row_stride + k[None, :] * a_depth_stride
+        offsets = rows[:, None] * a_strides[0] + k[None, :] * a_strides[1]
         left = tl.load(a + offsets, in_rows & (k[None, :] < depth), 0.0)
-        offsets = k[:, None] * b_depth_stride + columns[None, :] * b_column_stride
+        offsets = k[:, None] * b_strides[0] + columns[None, :] * b_strides[1]
         high, low = load_parts(b, b_low, offsets, in_columns & (k[:, None] < depth))
         total = add_product(total, left, high, low)
         if sums is not None:
@@ -177,6 +177,7 @@ def _multiply_kernel(
 MULTIPLY = Tiled(
     _multiply_kernel,
     ["width", "depth"],
+    ragged=tile(32, 64, 16, warps=4, stages=2),
     single=[tile(64, 64, 32, warps=4, stages=3), tile(128, 128, 32, warps=8, stages=3)],
     half=[tile(64, 64, 64, warps=4, stages=3), tile(128, 128, 64, warps=8, stages=3)],
 )
