@@ -163,8 +163,11 @@ def test_blocks_of_features_change_no_forecast(monkeypatch):
     np.testing.assert_array_equal(forecaster.forecast(tracks).probabilities, whole.probabilities)
 
 
-def test_features_that_are_not_finite():
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@pytest.mark.parametrize("value", [np.inf, -np.inf, np.nan, -np.nan])
+def test_features_that_are_not_finite(dtype, value):
     tracks = random_tracks(CONFIG)
-    tracks.visual.vectors[10, 3] = -np.inf
+    tracks.visual.vectors = tracks.visual.vectors.astype(dtype)
+    tracks.visual.vectors[10, 3] = value
     with pytest.raises(VrfError, match=r"frame 1, tracks .*not finite"):
         Forecaster(random_model(CONFIG)).forecast(tracks)

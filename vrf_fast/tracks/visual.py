@@ -49,12 +49,12 @@ class VisualFeatures:
         """The vectors of rising rows."""
         if not len(rows):
             return np.empty((0, self.width), self.dtype)
-        vectors = self._fetch(rows).astype(self.dtype, copy=False)
-        # By the bits, which for float16 is many times quicker than `isfinite`.
-        bits = vectors.view(f"u{vectors.itemsize}")
-        exponent = np.array(np.inf, self.dtype).view(bits.dtype)
-        for row in rows[(bits & exponent).max(1) == exponent][:1]:
-            raise self._refuse(row)
+        vectors = np.ascontiguousarray(self._fetch(rows), self.dtype)
+        # As integers, infinities and NaNs are the largest. That is far quicker than `isfinite`.
+        for kind, infinity in ("i", np.inf), ("u", -np.inf):
+            bits = vectors.view(f"{kind}{vectors.itemsize}")
+            if bits.max() >= np.array(infinity, self.dtype).view(bits.dtype):
+                raise self._refuse(rows[np.isfinite(vectors).all(1).argmin()])
         return vectors
 
     def fingerprint(self) -> bytes:
@@ -64,6 +64,8 @@ class VisualFeatures:
         return digest.digest()
 
     def _fetch(self, rows: NDArray[np.intp]) -> NDArray[Any]:
+        if (np.diff(rows) == 1).all():
+            return np.asarray(self.vectors[rows[0] : rows[-1] + 1])
         return np.take(self.vectors, rows, axis=0)
 
     def _refuse(self, row: int) -> VrfError:
