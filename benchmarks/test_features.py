@@ -226,4 +226,8 @@ def test_training_from_a_large_cache(benchmark, report, tiny, tmp_path, monkeypa
     shape = replace(config.architecture, features=tuple({"visual", *config.architecture.features}))
     options = TrainingOptions(architecture=shape, epochs=1, validation_share=0, memory_gb=0.03)
     benchmark.pedantic(train, (videos, options))
-    report("", {"ms a step": 1e3 * np.mean(steps), "waiting, %": 100 * sum(waits) / sum(steps)})
+    shares = {
+        "waiting, %": 100 * sum(waits) / sum(steps),
+        "after the first step, %": 100 * sum(waits[1:]) / sum(steps[1:]),
+    }
+    report("", {"ms a step": 1e3 * np.mean(steps)} | shares)

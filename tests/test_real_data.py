@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+import torch
 
 from tests.support import assert_close, torch_forecast
 from vrf_fast import Forecaster, read_tracks
@@ -87,3 +88,31 @@ def test_real_clips_through_a_pretrained_backbone(vrf, data, tmp_path):
         assert_close(result.probabilities, torch_forecast(forecaster.model, cached))
     direct = forecaster.forecast(tracks, video=next((data / "videos").glob(f"{tracks.name}*")))
     assert_close(direct.probabilities, result.probabilities, 1e-3)
+
+
+def test_the_gpu_needs_three_passes_to_keep_within_a_thousandth(data, monkeypatch):
+    """The shipped model, with the operands of its linear layers rounded as tensor cores would."""
+
+    def two_parts(x):
+        high = x.bfloat16().float()
+        return high, (x - high).bfloat16().float()
+
+    def three_passes(x, weight, bias=None):
+        (x, x_low), (weight, weight_low) = two_parts(x), two_parts(weight)
+        return linear(x, weight, bias) + linear(x_low, weight) + linear(x, weight_low)
+
+    def one_pass(x, weight, bias=None):
+        return linear(x.half().float(), weight.half().float(), bias)
+
+    def error(product):
+        monkeypatch.setattr(torch.nn.functional, "linear", product)
+        return max(
+            abs(torch_forecast(model.model, v) - model.forecast(v).probabilities).max()
+            for v in videos
+        )
+
+    linear, model = torch.nn.functional.linear, Forecaster.load()
+    videos = [read_tracks(path) for path in sorted(data.glob("cad120/subject4/*.json"))]
+    errors = error(three_passes), error(one_pass)
+    print(*errors)
+    assert errors[0] < 1e-3 < errors[1]

@@ -1,6 +1,6 @@
 """Builds the core, runs the GPU tests, and then tunes and times the kernels beside PyTorch's.
 
-It needs CMake, a C++ compiler, PyTorch, Triton, numpy and pytest. Example: python -m tools.gpu -o h100.json
+It needs CMake, a C++ compiler, PyTorch, Triton, numpy and pytest.
 """
 
 import argparse

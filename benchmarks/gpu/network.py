@@ -87,7 +87,7 @@ def split(preset: str) -> Iterator[Contest]:
 
 
 def training(preset: str) -> Iterator[Contest]:
-    """All share the batch, the fused AdamW and the CUDA graph. The answer is the gradient's norm."""
+    """All have one batch, fused AdamW and a CUDA graph. The answer is the gradient's norm."""
     (model, scene), device = scene_of(preset), kernel_device()
     shape, examples, rng = model.config.architecture, Examples([scene]), np.random.default_rng(0)
     options = TrainingOptions(architecture=shape)

@@ -6,12 +6,10 @@ import pytest
 
 from tests.support import assert_close
 
-for name in ("msgspec", "pyarrow", "safetensors", "tqdm"):
+for name in ("msgspec", "safetensors", "tqdm"):
     pytest.importorskip(name)
-
-import pyarrow.parquet
-
-from vrf_fast.cli.main import run
+parquet = pytest.importorskip("pyarrow.parquet")
+run = pytest.importorskip("vrf_fast.cli.main").run
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +23,7 @@ def forecast(device, *options):
         run(["forecast", "drink.json", "--all", "-o", "out.parquet", "--device", device, *options])
         == 0
     )
-    return pyarrow.parquet.read_table("out.parquet")["probability"].to_numpy()
+    return parquet.read_table("out.parquet")["probability"].to_numpy()
 
 
 @pytest.mark.hardware

@@ -13,12 +13,14 @@ Grid = Callable[[dict[str, int]], tuple[int, ...]]
 
 # Below this many multiply-adds, the best tile saves a microsecond or two.
 _WORTH_TUNING = 2**28
+# Without a stated limit, the assembler spills a few registers to fit more blocks on a core.
+_REGISTERS = 255
 
 
 def launch(kernel: Any, grid: Grid | tuple[int, ...], *arguments: Any, **constants: Any) -> None:
     """Runs on the device of the first argument."""
     with torch.cuda.device_of(arguments[0]):
-        kernel[grid](*arguments, **constants)
+        kernel[grid](*arguments, **constants, maxnreg=_REGISTERS)
 
 
 def tile(rows: int, columns: int, depth: int, *, warps: int, stages: int) -> Any:

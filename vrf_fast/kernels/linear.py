@@ -178,6 +178,10 @@ MULTIPLY = Tiled(
     _multiply_kernel,
     ["width", "depth"],
     ragged=tile(32, 64, 16, warps=4, stages=2),
-    single=[tile(64, 64, 32, warps=4, stages=3), tile(128, 128, 32, warps=8, stages=3)],
-    half=[tile(64, 64, 64, warps=4, stages=3), tile(128, 128, 64, warps=8, stages=3)],
+    single=[
+        tile(64, 64, 32, warps=4, stages=3),
+        tile(128, 64, 32, warps=8, stages=3),
+        tile(128, 128, 16, warps=8, stages=4),
+    ],
+    half=[tile(64, 64, 64, warps=4, stages=3), tile(128, 128, 32, warps=8, stages=4)],
 )
