@@ -50,7 +50,10 @@ def test_geometry(nodes, links, seed):
 
 def quick(world):
     shape = world[0].config.architecture
-    return shape.heads * shape.history**2 * (shape.encoder_layers + shape.decoder_layers) < 1200
+    layers = shape.encoder_layers + shape.decoder_layers
+    return (
+        len(world[1]["ids"]) * shape.heads * (shape.history + shape.horizon) ** 2 * layers < 12_000
+    )
 
 
 @settings(max_examples=10)

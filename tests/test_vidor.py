@@ -69,7 +69,7 @@ def test_reading(tmp_path, text):
         (b"frame,id\n1,2\n", "line 1, column .*not valid JSON"),
         (b"[1, 2]", "not a VidOR or VidVRD annotation"),
         (b'{"images": []}', "missing required field `trajectories`"),
-        (b'{"a":' + b"[" * 100_000, "nested too deeply"),
+        (b'{"a":' + b"[" * 2_000_000, "nested too deeply"),
         (TEXT.replace("13", "NaN").encode(), r"line \d+, column \d+: a number is not finite"),
         (TEXT.replace("13", "null").encode(), r"frame 2: .*trajectories\[2\]\[0\].bbox.xmax"),
         (TEXT.replace("13", "2").encode(), "frame 2, track 0: the box .* is inverted"),

@@ -4,13 +4,10 @@ from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 @contextmanager
-def ahead(items: Generator[T, None, None], depth: int) -> Iterator[Iterator[T]]:
+def ahead[T](items: Generator[T, None, None], depth: int) -> Iterator[Iterator[T]]:
     """Gives `items`, none of which is None, while a thread makes the next `depth`."""
     thread = ThreadPoolExecutor(1)
     coming = deque(thread.submit(next, items, None) for _ in range(depth))

@@ -173,6 +173,6 @@ CONVOLVE = Tiled(
     _convolve_kernel,
     ["width"],
     ragged=tile(16, 32, 16, warps=4, stages=2),
-    single=[tile(64, 32, 32, warps=4, stages=2), tile(64, 64, 32, warps=8, stages=3)],
+    single=[tile(64, 32, 32, warps=4, stages=2), tile(128, 64, 16, warps=8, stages=4)],
     half=[tile(64, 64, 32, warps=4, stages=3), tile(128, 64, 32, warps=8, stages=3)],
 )

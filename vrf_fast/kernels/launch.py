@@ -20,7 +20,7 @@ _REGISTERS = 255
 def launch(kernel: Any, grid: Grid | tuple[int, ...], *arguments: Any, **constants: Any) -> None:
     """Runs on the device of the first argument."""
     with torch.cuda.device_of(arguments[0]):
-        kernel[grid](*arguments, **constants, maxnreg=_REGISTERS)
+        kernel[grid](*arguments, **constants, maxnreg=_REGISTERS, enable_fp_fusion=True)
 
 
 def tile(rows: int, columns: int, depth: int, *, warps: int, stages: int) -> Any:
