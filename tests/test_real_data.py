@@ -90,8 +90,8 @@ def test_real_clips_through_a_pretrained_backbone(vrf, data, tmp_path):
     assert_close(direct.probabilities, result.probabilities, 1e-3)
 
 
-def test_the_gpu_needs_three_passes_to_keep_within_a_thousandth(data, monkeypatch):
-    """The shipped model, with the operands of its linear layers rounded as tensor cores would."""
+@pytest.mark.filterwarnings("ignore::vrf_fast.VrfWarning")
+def test_the_rounding_of_tensor_cores(vrf, data, tmp_path, monkeypatch):
 
     def two_parts(x):
         high = x.bfloat16().float()
@@ -107,12 +107,14 @@ def test_the_gpu_needs_three_passes_to_keep_within_a_thousandth(data, monkeypatc
     def error(product):
         monkeypatch.setattr(torch.nn.functional, "linear", product)
         return max(
-            abs(torch_forecast(model.model, v) - model.forecast(v).probabilities).max()
+            abs(torch_forecast(model.model, v) - model.forecast(v).probabilities).max(initial=0)
             for v in videos
         )
 
-    linear, model = torch.nn.functional.linear, Forecaster.load()
-    videos = [read_tracks(path) for path in sorted(data.glob("cad120/subject4/*.json"))]
+    file = tmp_path / "model.safetensors"
+    assert vrf("train", data / "vidvrd" / "train", "-o", file, "--epochs", 6)[0] == 0
+    linear, model = torch.nn.functional.linear, Forecaster.load(file)
+    videos = [read_tracks(path) for path in sorted(data.glob("vidvrd/test/*.json"))]
     errors = error(three_passes), error(one_pass)
     print(*errors)
-    assert errors[0] < 1e-3 < errors[1]
+    assert errors[0] < 1e-4 < errors[1]

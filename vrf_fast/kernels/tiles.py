@@ -1,6 +1,6 @@
 """What the kernels do to a tile.
 
-Tensor cores round float32 to 11 bits, which moves a trained model's probabilities by more than
+Tensor cores round float32 to 11 bits, which can move a model's probabilities by more than
 0.001. So a float32 operand is split into two bfloat16 parts, and a product takes three passes:
 16 bits, with the range of float32.
 """
