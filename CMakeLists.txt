@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.18)
-project(vrf_fast LANGUAGES CXX)
+file(STRINGS vrf_fast/__init__.py version REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(vrf_fast VERSION ${version} LANGUAGES CXX)
 
-option(VRF_PYTHON "Build the Python module" OFF)
+option(VRF_PYTHON "Build the Python module, and not the C library" OFF)
 option(VRF_TESTS "Build the C++ tests" OFF)
 option(VRF_WERROR "Treat warnings as errors" OFF)
 
@@ -11,8 +13,9 @@ endif()
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-include_directories(csrc)
+include_directories(csrc csrc/include)
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${VRF_WERROR}>:-Werror>)
 
 find_package(Threads REQUIRED)
@@ -23,11 +26,14 @@ add_library(vrf_core STATIC
   csrc/model/embedder.cpp
   csrc/model/matrix.cpp
   csrc/model/session.cpp
+  csrc/model/stream.cpp
   csrc/model/tensors.cpp
   csrc/model/transformer.cpp
   csrc/model/weights.cpp
+  csrc/scene/frame.cpp
   csrc/scene/planner.cpp
   csrc/scene/recording.cpp
+  csrc/scene/roster.cpp
   csrc/scene/window_batch.cpp)
 target_link_libraries(vrf_core PUBLIC Threads::Threads)
 
@@ -54,12 +60,18 @@ if(VRF_PYTHON)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   # Only its headers are needed, and PyTorch has a copy.
   find_path(PYBIND11_HEADERS pybind11/pybind11.h REQUIRED)
-  Python_add_library(_core MODULE WITH_SOABI csrc/python/module.cpp)
+  Python_add_library(_core MODULE WITH_SOABI csrc/python/module.cpp csrc/python/stream.cpp)
   target_include_directories(_core SYSTEM PRIVATE ${PYBIND11_HEADERS})
   target_link_libraries(_core PRIVATE vrf_core)
+else()
+  add_subdirectory(csrc/api)
 endif()
 
 if(VRF_TESTS)
   add_executable(kernels_test csrc/tests/kernels_test.cpp)
   target_link_libraries(kernels_test PRIVATE vrf_core)
+  foreach(name allocation_test loader_test stream_test)
+    add_executable(${name} csrc/tests/${name}.cpp)
+    target_link_libraries(${name} PRIVATE vrf_fast Threads::Threads)
+  endforeach()
 endif()

@@ -2,6 +2,8 @@
 
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.forecasts import Forecasts
+from vrf_fast.engine.live_forecasts import LiveForecasts
+from vrf_fast.engine.stream import Stream
 from vrf_fast.errors import VrfError, VrfWarning
 from vrf_fast.tracks.read import read_tracks
 from vrf_fast.tracks.tracks import Relation, Tracks
@@ -11,7 +13,9 @@ __version__ = "0.1.0"
 __all__ = [
     "Forecaster",
     "Forecasts",
+    "LiveForecasts",
     "Relation",
+    "Stream",
     "Tracks",
     "VisualFeatures",
     "VrfError",

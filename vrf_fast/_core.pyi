@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-# The structured arrays here are the structs of csrc/scene.
+# The structured arrays here are the structs of csrc/scene and csrc/include.
 KEY_FRAME: np.dtype[np.void]
 SIGHTING: np.dtype[np.void]
 INTERVAL: np.dtype[np.void]
@@ -12,10 +12,19 @@ CROP: np.dtype[np.void]
 FOREIGN_PREDICATE: int
 NONE_PREDICATE: int
 MAX_DIAGONALS: float
+MAX_SECONDS: float
+BOX: np.dtype[np.void]
+RELATION: np.dtype[np.void]
+LIVE_CROP: np.dtype[np.void]
+MAX_LIVE_TRACKS: int
+FORMAT_VERSION: int
+MAX_NAMES: int
+LIMITS: dict[str, int]
 
 def tick(
     seconds: NDArray[np.float64], numerator: int, denominator: int, /
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
+def frame_diagonal(width: float, height: float, /) -> float: ...
 def instruction_sets() -> list[str]: ...
 def choose_instruction_set(name: str, /) -> str: ...
 
@@ -91,5 +100,32 @@ class Session:
         self, recording: Recording, visual: NDArray[np.floating] | None, limit: int, /
     ) -> tuple[NDArray[np.void], NDArray[np.float32]]: ...
     def forecast_windows(self, windows: Windows, /) -> NDArray[np.float32]: ...
+    @property
+    def multiply_adds(self) -> int: ...
+
+class Stream:
+    def __init__(
+        self,
+        weights: Weights,
+        numerator: int,
+        denominator: int,
+        width: float,
+        height: float,
+        max_tracks: int,
+        /,
+    ) -> None: ...
+    def is_key_frame(self, seconds: float, /) -> bool: ...
+    def update(
+        self,
+        seconds: float,
+        boxes: NDArray[np.void],
+        relations: NDArray[np.void],
+        all_relations: bool,
+        crops: NDArray[np.void],
+        visual: NDArray[np.floating],
+        /,
+    ) -> tuple[NDArray[np.void], NDArray[np.float32], bool, bool]: ...
+    def reset(self) -> None: ...
+    def live_ids(self) -> list[int]: ...
     @property
     def multiply_adds(self) -> int: ...

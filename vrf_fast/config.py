@@ -15,20 +15,7 @@ FEATURES: tuple[Feature, ...] = get_args(Feature)
 DEVICES = ("cpu", "cuda")
 NONE = "none"
 DEFAULT_EVERY = Fraction(1, 3)
-MAX_NAMES = 4096
-
-_LIMITS = {
-    "history": 64,
-    "horizon": 64,
-    "d_graph": 2048,
-    "d_model": 2048,
-    "d_feed_forward": 8192,
-    "heads": 2048,
-    "encoder_layers": 12,
-    "decoder_layers": 12,
-    "d_semantic": 2048,
-    "d_visual": 16384,
-}
+MAX_NAMES = _core.MAX_NAMES
 
 
 def canonical(name: str) -> str:
@@ -62,7 +49,7 @@ class Architecture:
     horizon: int = 5
 
     def __post_init__(self) -> None:
-        for name, limit in _LIMITS.items():
+        for name, limit in _core.LIMITS.items():
             if not 1 <= getattr(self, name) <= limit:
                 raise VrfError(f"{name} is {getattr(self, name)}; it must be from 1 to {limit}")
         if self.d_model % self.heads:
@@ -144,6 +131,11 @@ class ModelConfig:
     @property
     def period(self) -> Fraction:
         return Fraction(*self.every)
+
+    def seconds_ahead(self) -> NDArray[np.float64]:
+        """One for each step."""
+        steps = np.arange(self.architecture.horizon + 1, dtype=np.float64)
+        return steps * self.every[0] / self.every[1]
 
     def rules(self) -> _core.Rules:
         words = self.vocabulary

@@ -70,6 +70,11 @@ std::vector<float> Session::forecast(const WindowBatch& batch, const float* visu
   return out;
 }
 
+void Session::run_plan(const float* visual, float* out) {
+  Crew unused;
+  run({workers_.data(), 1, unused}, visual, out);
+}
+
 int64_t Session::multiply_adds() const {
   int64_t total = 0;
   for (const Worker& worker : workers_) {

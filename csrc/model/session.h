@@ -29,6 +29,10 @@ class Session {
   Forecasts forecast(Recording& recording, const float* visual, int64_t limit);
   std::vector<float> forecast(const WindowBatch& batch, const float* visual);
 
+  // For a caller that makes its own plans: it fills this one, and then runs it on its own thread.
+  Plan& plan() { return workers_.front().plan; }
+  void run_plan(const float* visual, float* out);
+
   const Weights& weights() const { return *weights_; }
   // Since the session began, in matrix products and attention.
   int64_t multiply_adds() const;

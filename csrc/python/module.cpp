@@ -9,7 +9,9 @@
 #include "kernels/dispatch.h"
 #include "model/session.h"
 #include "python/arrays.h"
+#include "python/stream.h"
 #include "scene/clock.h"
+#include "scene/frame.h"
 #include "scene/recording.h"
 #include "scene/window_batch.h"
 
@@ -139,9 +141,11 @@ void bind_scene(py::module_& module) {
   module.attr("CROP") = py::dtype::of<Crop>();
   module.attr("FOREIGN_PREDICATE") = kForeignPredicate;
   module.attr("NONE_PREDICATE") = kNonePredicate;
+  module.attr("MAX_SECONDS") = Clock::kLatest;
   module.attr("MAX_DIAGONALS") = kMaxDiagonals;
 
   module.def("tick", tick);
+  module.def("frame_diagonal", frame_diagonal);
   py::class_<Rules>(module, "Rules")
       .def(py::init([](int history, int predicates, const Array<uint8_t>& pairs, bool multi_label,
                        bool has_none) {
@@ -171,6 +175,9 @@ void bind_scene(py::module_& module) {
 }
 
 void bind_model(py::module_& module) {
+  module.attr("FORMAT_VERSION") = kFormatVersion;
+  module.attr("MAX_NAMES") = kMaxNames;
+  module.attr("LIMITS") = kLimits;
   module.def("instruction_sets", [] {
     std::vector<std::string> names;
     for (const Kernels* table : available_kernels()) names.emplace_back(table->name);
@@ -206,4 +213,5 @@ void bind_model(py::module_& module) {
 PYBIND11_MODULE(_core, module) {
   vrf::bind_scene(module);
   vrf::bind_model(module);
+  vrf::bind_stream(module);
 }

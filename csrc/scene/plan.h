@@ -6,6 +6,7 @@
 // within one plan. -1 means absent.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -24,6 +25,10 @@ struct Rules {
   bool has_none = false;       // whether the model has learnt what `none` means
 
   int token_width() const { return predicates + 1; }
+  int outputs() const { return predicates + (has_none && !multi_label); }
+  bool allows(int subject, int object) const {
+    return pairs[static_cast<size_t>(subject) * categories + object];
+  }
 };
 
 // How far from the origin a corner may lie, in frame diagonals.
@@ -89,6 +94,17 @@ struct Plan {
   int64_t first_node = 0, first_link = 0;
   // The lowest serials that this plan or a later one can name as `previous`, and in a window.
   int64_t oldest_node = 0, oldest_link = 0, oldest_window_link = 0;
+
+  // From these nodes and unions on. `row` takes two tracks, or for a node one track twice.
+  template <class Row>
+  void name_visual_rows(size_t node, size_t union_box, Row row) {
+    for (; node < nodes.size(); ++node)
+      nodes[node].visual = row(nodes[node].track, nodes[node].track);
+    for (; union_box < unions.size(); ++union_box) {
+      const Link& link = links[unions[union_box].link];
+      unions[union_box].visual = row(nodes[link.subject].track, nodes[link.object].track);
+    }
+  }
 
   // Keeps the memory.
   void clear() {

@@ -72,8 +72,7 @@ void Planner::add_nodes(const KeyFrame& frame, Plan& plan) {
 
 void Planner::add_links(const Group& group, Plan& plan) const {
   const auto allowed = [&](int subject, int object) {
-    return rules_.pairs[static_cast<size_t>(plan.nodes[subject].category) * rules_.categories +
-                        plan.nodes[object].category];
+    return rules_.allows(plan.nodes[subject].category, plan.nodes[object].category);
   };
   for (int subject = group.node_begin; subject < group.node_end; ++subject) {
     for (int object = group.node_begin; object < group.node_end; ++object) {

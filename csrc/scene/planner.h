@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "scene/plan.h"
+#include "vrf_fast/types.h"
 
 namespace vrf {
 
@@ -23,8 +24,8 @@ struct Sighting {
 
 // Subject track, object track, and a predicate or one of the two values below.
 using Statement = std::array<int32_t, 3>;
-constexpr int32_t kForeignPredicate = -1;  // one that the model lacks
-constexpr int32_t kNonePredicate = -2;     // `none`, said outright
+constexpr int32_t kForeignPredicate = VRF_UNKNOWN;  // one that the model lacks
+constexpr int32_t kNonePredicate = VRF_NONE;        // `none`, said outright
 
 struct KeyFrame {
   int64_t slot;               // higher than the last one's

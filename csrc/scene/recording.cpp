@@ -80,14 +80,8 @@ void Recording::add_key_frame(Plan& plan) {
                 static_cast<int>(statements_.size()), !data_.intervals.empty()},
                plan);
   if (visual_rows_ < 0) return;
-  for (size_t i = first_node; i < plan.nodes.size(); ++i) {
-    plan.nodes[i].visual = visual_row(plan.nodes[i].track, plan.nodes[i].track);
-  }
-  for (size_t i = first_union; i < plan.unions.size(); ++i) {
-    const Link& link = plan.links[plan.unions[i].link];
-    plan.unions[i].visual =
-        visual_row(plan.nodes[link.subject].track, plan.nodes[link.object].track);
-  }
+  plan.name_visual_rows(first_node, first_union,
+                        [&](int32_t a, int32_t b) { return visual_row(a, b); });
 }
 
 void Recording::update_statements() {

@@ -16,7 +16,7 @@ void add_window(const Rules& rules, const WindowBatch& batch, int64_t window, Pl
   const int32_t* const categories = batch.categories + 2 * window;
   const auto known = [&](int32_t category) { return category >= 0 && category < rules.categories; };
   if (!known(categories[0]) || !known(categories[1]) ||
-      !rules.pairs[static_cast<size_t>(categories[0]) * rules.categories + categories[1]]) {
+      !rules.allows(categories[0], categories[1])) {
     refuse(window, "its categories are not a pair that the model forecasts");
   }
 

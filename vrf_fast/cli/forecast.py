@@ -5,9 +5,11 @@ Example: vrf forecast kitchen/ -o forecasts.parquet
 
 import argparse
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from vrf_fast.cli.shared import (
+    add_bag_arguments,
     add_input_arguments,
     add_model_arguments,
     load_forecaster,
@@ -17,12 +19,14 @@ from vrf_fast.cli.shared import (
 from vrf_fast.cli.visual import add_visual_arguments, with_visual
 from vrf_fast.engine.batch import forecast_videos
 from vrf_fast.files import check_not_an_input
+from vrf_fast.tracks.read import read_tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     add_model_arguments(parser)
     add_visual_arguments(parser)
+    add_bag_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -46,7 +50,8 @@ def run(arguments: argparse.Namespace) -> None:
     forecaster = load_forecaster(arguments)
     output = arguments.output
     top = None if arguments.all else arguments.top or (3 if output else 1)
-    with closing(read_inputs(arguments, "forecasting")) as inputs:
+    read = partial(read_tracks, topic=arguments.topic, frame_size=arguments.frame_size)
+    with closing(read_inputs(arguments, "forecasting", read)) as inputs:
         videos = with_visual(inputs, arguments, forecaster.config)
         chunks = forecast_videos(
             forecaster, videos, ignore_labels=arguments.ignore_labels, rename=dict(arguments.map)

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from fractions import Fraction
 from pathlib import Path
 
@@ -42,6 +42,21 @@ def _replacement(text: str) -> tuple[str, str]:
     return old, new
 
 
+def _frame_size(text: str) -> tuple[int, int]:
+    width, _, height = text.lower().partition("x")
+    if not (width.isdecimal() and height.isdecimal()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 640x480")
+    return int(width), int(height)
+
+
+def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for a ROS 2 bag")
+    group.add_argument("--topic", help="of the detections, if there are several")
+    group.add_argument(
+        "--frame-size", type=_frame_size, metavar="WxH", help="default: that of its CameraInfo"
+    )
+
+
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "inputs", nargs="+", type=Path, metavar="INPUT", help="a track file, or a folder of them"
@@ -78,13 +93,15 @@ def load_forecaster(arguments: argparse.Namespace) -> Forecaster:
     return Forecaster.load(arguments.model, device=device, threads=arguments.threads)
 
 
-def read_inputs(arguments: argparse.Namespace, activity: str) -> Generator[Tracks, None, None]:
+def read_inputs(
+    arguments: argparse.Namespace, activity: str, read: Callable[[Path], Tracks] = read_tracks
+) -> Generator[Tracks, None, None]:
     """One video at a time, with a progress bar on a terminal."""
     files = find_track_files(arguments.inputs)
     if len(files) > 1 and sys.stderr.isatty():
         from tqdm import tqdm
 
         with tqdm(files, activity, unit="file", leave=False, delay=1) as bar:
-            yield from map(read_tracks, bar)
+            yield from map(read, bar)
     else:
-        yield from map(read_tracks, files)
+        yield from map(read, files)

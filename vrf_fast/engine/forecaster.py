@@ -15,6 +15,7 @@ from vrf_fast.config import check_device
 from vrf_fast.engine.cpu import CpuSession, core_config, cores
 from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.engine.model_file import DEFAULT_MODEL, ModelFile, find_model
+from vrf_fast.engine.stream import Stream
 from vrf_fast.errors import VrfError, VrfWarning, blame, require
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
@@ -48,12 +49,13 @@ class Forecaster:
             self.instruction_set = _core.choose_instruction_set(wanted)
         with blame(source):
             weights = _core.Weights(core_config(model.config), model.weights, self.instruction_set)
+        self._weights = weights
         self._rules, self.device = model.config.rules(), check_device(device)
         self._idle: list[CpuSession | GpuSession] = []
         self._new_session: Callable[[], CpuSession | GpuSession]
         if device == "cpu":
             self._new_session = functools.partial(CpuSession, weights, self.threads)
-        else:  # the core has checked the weights, and its copy is dropped
+        else:
             require("gpu", "torch")
             from vrf_fast.engine.gpu import session
 
@@ -183,6 +185,22 @@ class Forecaster:
             raise VrfError(str(error)) from None
         self._idle.append(session)
         return probabilities
+
+    def stream(
+        self,
+        *,
+        frame_size: tuple[float, float],
+        rename: Mapping[str, str] | None = None,
+        max_tracks: int = _core.MAX_LIVE_TRACKS,
+    ) -> Stream:
+        """A live scene. It runs on the CPU, on the thread that updates it.
+
+        Args:
+            frame_size: Width and height, in pixels.
+            rename: The model's names for some of the tracker's categories or predicates.
+            max_tracks: An update that would make more tracks live is refused.
+        """
+        return Stream(self._weights, self.config, frame_size, max_tracks, rename)
 
     def _scene(
         self,

@@ -46,8 +46,7 @@ class Forecasts:
     @property
     def seconds_ahead(self) -> NDArray[np.float64]:
         """One for each step."""
-        numerator, denominator = self.scene.config.every
-        return np.arange(self.probabilities.shape[1], dtype=np.float64) * numerator / denominator
+        return self.scene.config.seconds_ahead()
 
     @property
     def frame(self) -> NDArray[np.int64]:
@@ -55,13 +54,13 @@ class Forecasts:
 
     @property
     def time(self) -> NDArray[np.float64]:
-        return self.frame / self.scene.tracks.fps
+        return self.scene.tracks.time_of(self.frame)
 
     @property
     def seconds_since_seen(self) -> NDArray[np.float64]:
         """Since the last key frame with both boxes: 0 unless the pair is occluded."""
         seen = self.scene.key_frames.frames.take(self.windows["seen"])
-        return (self.frame - seen) / self.scene.tracks.fps
+        return (self.time - self.scene.tracks.time_of(seen)).round(9)
 
     @property
     def subject_id(self) -> NDArray[Any]:

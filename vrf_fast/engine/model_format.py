@@ -10,10 +10,11 @@ import safetensors
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from vrf_fast import _core
 from vrf_fast.config import ModelConfig
 from vrf_fast.errors import VrfError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = _core.FORMAT_VERSION
 _KEY, _CHECKSUM = "vrf_fast", "checksum"
 Tensors = dict[str, NDArray[Any]]
 

@@ -27,6 +27,6 @@ def clock_key_frames(tracks: Tracks, every: Fraction, *, offset_seconds: float =
     first = tracks.frames[0] % tracks.frame_step if len(tracks.frames) else 0
     frames = np.arange(first, tracks.frame_count, tracks.frame_step)
     positions, slots = _core.tick(
-        frames / tracks.fps + offset_seconds, every.numerator, every.denominator
+        tracks.time_of(frames) + offset_seconds, every.numerator, every.denominator
     )
     return KeyFrames(frames[positions], slots)

@@ -50,15 +50,22 @@ class Names:
         self._sources.append(tracks.source)
         names = list(map(self._rename, tracks.categories))
         self._skipped.update(name for name in names if name not in self._categories)
-        numbers = np.array([self._categories.get(name, -1) for name in names], np.int32)
+        numbers = np.array([*map(self.find_category, tracks.categories)], np.int32)
         self._any_known |= bool((numbers >= 0).any())
         return numbers
 
     def predicate(self, name: str) -> int:
-        name = self._rename(name)
-        if name not in self._predicates:
-            self._foreign[name] += 1
-        return self._predicates.get(name, _core.FOREIGN_PREDICATE)
+        number = self.find_predicate(name)
+        if number == _core.FOREIGN_PREDICATE:
+            self._foreign[self._rename(name)] += 1
+        return number
+
+    def find_category(self, name: str) -> int:
+        """Or -1. This and `find_predicate` keep no count, so they can be called for ever."""
+        return self._categories.get(self._rename(name), -1)
+
+    def find_predicate(self, name: str) -> int:
+        return self._predicates.get(self._rename(name), _core.FOREIGN_PREDICATE)
 
     @property
     def place(self) -> str:

@@ -14,7 +14,7 @@ from vrf_fast.errors import VrfError, blame
 from vrf_fast.tracks.key_frames import KeyFrames, clock_key_frames
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.tracks import Tracks
-from vrf_fast.tracks.visual import VisualFeatures
+from vrf_fast.tracks.visual import VisualFeatures, check_visual
 
 _BLOCK_CROPS = 2048
 
@@ -134,14 +134,10 @@ class Scene:
         return _table(_core.INTERVAL, begin=begin, end=end, statement=rows[:, 2:])
 
     def _look(self) -> tuple[VisualFeatures, NDArray[np.void]]:
-        visual, width = self.tracks.visual, self.config.architecture.d_visual
+        visual = self.tracks.visual
         if visual is None:
             raise VrfError("the model needs visual features, and these tracks have none")
-        if (visual.backbone, visual.width) != (self.config.backbone, width):
-            raise VrfError(
-                f"the visual features are {visual.width} wide, from {visual.backbone}; "
-                f"the model's are {width} wide, from {self.config.backbone}"
-            )
+        check_visual(visual, self.config)
         ids = self.tracks.ids
         if not np.isin(visual.ids, ids).all():
             raise VrfError("the visual features name a track that the tracks lack")

@@ -1,7 +1,6 @@
 """One video's tracked boxes and, if it is annotated, their relations."""
 
 import copy
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -37,6 +36,7 @@ class Tracks:
         categories: Each row's category, or a mapping from track id to category.
         boxes: Each row's left, top, right and bottom edges, in pixels.
         fps: Frames a second.
+        times: In place of `fps`, each frame's time in seconds, by frame number.
         frame_size: Width and height, in pixels.
         relations: The known relations. With none at all, the labels are unknown; with any, two
             boxes that have no relation are labelled `none`.
@@ -58,7 +58,8 @@ class Tracks:
         ids: ArrayLike,
         categories: Sequence[str] | NDArray[Any] | Mapping[Any, str],
         boxes: ArrayLike,
-        fps: float,
+        fps: float | None = None,
+        times: ArrayLike | None = None,
         frame_size: tuple[float, float],
         relations: Iterable[Relation] = (),
         frame_count: int | None = None,
@@ -68,12 +69,13 @@ class Tracks:
         source: str | None = None,
     ) -> None:
         self.name, self.source = name, source or name
-        self.fps, self.frame_size, self.frame_step = float(fps), frame_size, frame_step
-        self.visual = visual
+        self.frame_size, self.frame_step, self.visual = frame_size, frame_step, visual
+        self.times = None if times is None else np.array(times, np.float64)
         with blame(self.source):
             self.diagonal = frame_diagonal(frame_size)
-            if not 1e-3 <= self.fps <= 1e6:
-                raise VrfError(f"the frame rate is {fps}; it must be from 0.001 to 1000000")
+            self.fps = _rate(fps, self.times)
+            if self.times is not None:
+                frame_count = len(self.times)
             row_frames, row_ids = _whole_numbers(frames, "frame numbers"), _ids(ids)
             row_boxes = np.asarray(boxes, np.float64) if np.size(boxes) else np.empty((0, 4))
             if row_ids.shape != row_frames.shape or row_boxes.shape != (len(row_frames), 4):
@@ -95,6 +97,9 @@ class Tracks:
             f"<Tracks {self.name!r}: {len(self.ids)} tracks, {self.frame_count} frames, "
             f"{len(self.relations)} relations>"
         )
+
+    def time_of(self, frames: NDArray[np.int64]) -> NDArray[np.float64]:
+        return frames / self.fps if self.times is None else self.times[frames]
 
     def with_visual(self, visual: VisualFeatures) -> "Tracks":
         tracks = copy.copy(self)
@@ -172,9 +177,23 @@ class Tracks:
 
 def frame_diagonal(frame_size: tuple[float, float]) -> float:
     width, height = frame_size
-    if not (0 < width <= 1e6 and 0 < height <= 1e6):
-        raise VrfError(f"the frame size is {width}x{height}; each side must be from 1 to 1000000")
-    return math.hypot(width, height)
+    with blame(f"the frame size is {width}x{height}"):
+        return _core.frame_diagonal(width, height)
+
+
+def _rate(fps: float | None, times: NDArray[np.float64] | None) -> float:
+    if (fps is None) == (times is None):
+        raise VrfError("give either fps or times")
+    if times is not None:
+        if times.ndim != 1 or not (abs(times) <= _core.MAX_SECONDS).all():
+            raise VrfError("times must be a flat list of seconds, each within 1e11 of 0")
+        gaps = np.diff(times)
+        if len(gaps) and not (gaps > 0).any():
+            raise VrfError("the frames' time stamps never advance")
+        fps = 1 / float(np.median(gaps[gaps > 0])) if len(gaps) else 1
+    if fps is None or not 1e-3 <= fps <= 1e6:
+        raise VrfError(f"the frame rate is {fps}; it must be from 0.001 to 1000000")
+    return float(fps)
 
 
 def _whole_numbers(values: ArrayLike, what: str) -> NDArray[np.int64]:

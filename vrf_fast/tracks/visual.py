@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from vrf_fast.config import ModelConfig
 from vrf_fast.errors import VrfError
 
 
@@ -72,4 +73,13 @@ class VisualFeatures:
         return VrfError(
             f"visual features: frame {self.frames[row]}, tracks {self.ids[row].tolist()}: "
             "a value is not finite"
+        )
+
+
+def check_visual(visual: VisualFeatures, config: ModelConfig) -> None:
+    width = config.architecture.d_visual
+    if (visual.backbone, visual.width) != (config.backbone, width):
+        raise VrfError(
+            f"the visual features are {visual.width} wide, from {visual.backbone}; "
+            f"the model's are {width} wide, from {config.backbone}"
         )

@@ -1,0 +1,185 @@
+"""Forecasts from a live tracker."""
+
+import itertools
+import operator
+import threading
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from vrf_fast import _core
+from vrf_fast.config import ModelConfig
+from vrf_fast.engine.live_forecasts import LiveForecasts
+from vrf_fast.errors import VrfError, VrfWarning, blame, listing
+from vrf_fast.tracks.names import Names
+from vrf_fast.tracks.tracks import TrackId
+from vrf_fast.tracks.visual import VisualFeatures, check_visual
+
+_MOST_WARNINGS = 100
+_NO_RELATIONS = np.empty(0, _core.RELATION)
+_NO_VISUAL = np.empty(0, _core.LIVE_CROP), np.empty(0, np.float32)
+
+
+class Stream:
+    """One camera's scene. `Forecaster.stream` makes it."""
+
+    def __init__(
+        self,
+        weights: _core.Weights,
+        config: ModelConfig,
+        frame_size: tuple[float, float],
+        max_tracks: int,
+        rename: Mapping[str, str] | None,
+    ) -> None:
+        self._config, self._names = config, Names(config.vocabulary, rename)
+        with blame("the stream"):
+            self._core = _core.Stream(weights, *config.every, *frame_size, max_tracks)
+        self._ids, self._lock, self._warned = _Ids(), threading.Lock(), set[str]()
+
+    def update(
+        self,
+        time: float,
+        ids: Sequence[TrackId] | NDArray[Any],
+        categories: Sequence[str] | NDArray[Any],
+        boxes: ArrayLike,
+        *,
+        relations: Iterable[tuple[TrackId, TrackId, str]] = (),
+        all_relations: bool = False,
+        visual: VisualFeatures | None = None,
+    ) -> LiveForecasts | None:
+        """Takes a camera frame. Between key frames it reads only `time`, and gives None.
+
+        After a `VrfError`, the stream is as it was.
+
+        Args:
+            time: In seconds, on any clock.
+            ids: One for each box: integers, or strings.
+            boxes: (n, 4): left, top, right and bottom, in pixels.
+            relations: Those known to hold now, as subject id, object id and predicate.
+            all_relations: Two boxes with no relation have none. Otherwise theirs is unknown.
+            visual: This frame's, for a model that uses them. Its `frames` are not read.
+        """
+        with self._lock:
+            try:
+                if not self._core.is_key_frame(time):
+                    return None
+                pairs, probabilities, restarted, slow = self._core.update(
+                    time,
+                    self._boxes(ids, categories, boxes),
+                    self._relations(relations),
+                    all_relations,
+                    *self._visual(visual),
+                )
+                both = self._ids.restore(pairs["subject_id"]), self._ids.restore(pairs["object_id"])
+            except (ValueError, OverflowError) as error:
+                raise VrfError(f"the frame at {time} s: {error}") from None
+            finally:
+                self._ids.keep_live(self._core)
+        if slow:
+            self._warn(
+                f"frames come less often than the model's key frames, every {self._config.period} "
+                "s, so it sees no motion. Check that times are in seconds, or train a model with a "
+                "longer --every"
+            )
+        return LiveForecasts(time, probabilities, *both, restarted, slow, pairs, self._config)
+
+    def is_key_frame(self, time: float) -> bool:
+        """Whether an update at this time would read its boxes."""
+        with self._lock, blame(f"the frame at {time} s"):
+            return self._core.is_key_frame(time)
+
+    def reset(self) -> None:
+        """Forgets every track. The next frame is a key frame."""
+        with self._lock:
+            self._core.reset()
+
+    @property
+    def multiply_adds(self) -> int:
+        return self._core.multiply_adds
+
+    def _boxes(self, ids: Any, categories: Any, boxes: ArrayLike) -> NDArray[np.void]:
+        corners, table = np.asarray(boxes, np.float64), np.empty(len(ids), _core.BOX)
+        if len(categories) != len(ids) or (
+            corners.shape != (len(ids), 4) and corners.size + len(ids)
+        ):
+            raise VrfError(
+                "ids, categories and boxes must have shapes (n,), (n,) and (n, 4), not "
+                f"({len(ids)},), ({len(categories)},) and {corners.shape}"
+            )
+        numbers = [self._names.find_category(str(name)) for name in categories]
+        if -1 in numbers:
+            for name in itertools.compress(categories, (number < 0 for number in numbers)):
+                self._warn_of("category", name, self._config.vocabulary.categories)
+        table["id"], table["category"] = self._ids.numbers(ids), numbers
+        table["corners"] = corners.reshape(-1, 4)
+        return table
+
+    def _relations(self, relations: Iterable[tuple[TrackId, TrackId, str]]) -> NDArray[np.void]:
+        rows = []
+        for subject, object_, name in relations:
+            rows.append((*self._ids.numbers((subject, object_)), self._names.find_predicate(name)))
+            if rows[-1][-1] == _core.FOREIGN_PREDICATE:
+                self._warn_of("predicate", name, self._config.vocabulary.outputs)
+        return np.array(rows, _core.RELATION) if rows else _NO_RELATIONS
+
+    def _visual(self, visual: VisualFeatures | None) -> tuple[NDArray[np.void], NDArray[Any]]:
+        if visual is None or "visual" not in self._config.architecture.features:
+            return _NO_VISUAL
+        check_visual(visual, self._config)
+        crops = np.empty(len(visual.ids), _core.LIVE_CROP)
+        crops["ids"] = np.reshape(self._ids.numbers(visual.ids.ravel()), (-1, 2))
+        return crops, visual.vectors
+
+    def _warn_of(self, kind: str, name: str, known: Sequence[str]) -> None:
+        self._warn(
+            f"the {kind} '{name}' is skipped. The model knows {listing(known)}. To rename it, "
+            "pass rename={OLD: NEW}"
+        )
+
+    def _warn(self, message: str) -> None:
+        if message not in self._warned and len(self._warned) < _MOST_WARNINGS:
+            self._warned.add(message)
+            warnings.warn(message, VrfWarning, stacklevel=3)
+
+
+class _Ids:
+    """The core's ids are integers. A string has one for as long as its track is live."""
+
+    def __init__(self) -> None:
+        self._strings: bool | None = None
+        self._numbers: dict[str, int] = {}
+        self._count = itertools.count()
+        self._grown = False
+
+    def numbers(self, ids: Any) -> list[int]:
+        ids = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
+        kinds = {isinstance(id_, str) for id_ in ids} | {self._strings} - {None}
+        if len(kinds) > 1:
+            raise VrfError("a stream's ids must be all integers or all strings")
+        if True in kinds:
+            self._strings = self._grown = True
+            return [self._numbers.setdefault(id_, next(self._count)) for id_ in ids]
+        try:
+            # Trackers that give a row of floats for each box give its id as one.
+            numbers = [
+                int(i) if isinstance(i, float) and i.is_integer() else operator.index(i)
+                for i in ids
+            ]
+        except TypeError:
+            raise VrfError("ids that are not strings must be whole numbers") from None
+        self._strings = False if ids else self._strings
+        return numbers
+
+    def restore(self, numbers: NDArray[np.int64]) -> NDArray[Any]:
+        if not self._strings:
+            return numbers
+        # They were entered in rising order.
+        return np.array([*self._numbers], str)[np.searchsorted([*self._numbers.values()], numbers)]
+
+    def keep_live(self, stream: _core.Stream) -> None:
+        if self._grown:
+            live, self._grown = set(stream.live_ids()), False
+            self._numbers = {id_: number for id_, number in self._numbers.items() if number in live}
