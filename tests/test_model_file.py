@@ -1,11 +1,13 @@
 import dataclasses
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
 
+from tests.mutations import mutations
 from tests.support import assert_close, make_config, random_model, random_tracks
 from vrf_fast import Forecaster, VrfError, read_tracks
 from vrf_fast.engine import model_format
@@ -99,3 +101,14 @@ def test_weights_that_do_not_fit(path, change, message):
 def test_an_unknown_name_lists_the_shipped_models():
     with pytest.raises(VrfError, match=r"tabletpo: no such model file.*tabletop"):
         Forecaster.load("tabletpo")
+
+
+@pytest.mark.filterwarnings("ignore::vrf_fast.VrfWarning")
+def test_a_mutated_file_is_an_error_or_a_working_model(path):
+    tracks, worked = read_tracks(FROZEN / "scene.json"), 0
+    for content in mutations(800):
+        path.write_bytes(content)
+        with suppress(VrfError):
+            assert np.isfinite(Forecaster.load(path).forecast(tracks).probabilities).all()
+            worked += 1
+    assert 20 < worked < 400

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.errors import VrfWarning, listing
+from vrf_fast.tracks.key_frames import too_slow
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks
@@ -26,10 +27,12 @@ def forecast_videos(
     config = forecaster.config
     names = Names(config.vocabulary, rename)
     sources: dict[str, str] = {}
-    repeats, empty = [], []
+    repeats, empty, slow = [], [], []
     for tracks in videos:
         if sources.setdefault(tracks.name, tracks.source) != tracks.source:
             repeats.append(tracks.source)
+        if tracks.frame_step / tracks.fps > 1.1 * config.period:
+            slow.append(tracks.source)
         count = 0
         for chunk in forecaster.forecast_scene(
             Scene(tracks, config, names, ignore_labels=ignore_labels)
@@ -46,6 +49,8 @@ def forecast_videos(
             f"{listing(empty, most=3)}: no forecasts, since no key frame holds a pair that the "
             f"model knows ({pairs})"
         )
+    if slow:
+        notes.append(f"{listing(slow, most=3)}: {too_slow(config.period)}")
     if repeats:
         notes.append(f"{listing(repeats, most=3)}: the video has the same name as an earlier one")
     for note in notes:

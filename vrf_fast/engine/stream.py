@@ -14,6 +14,7 @@ from vrf_fast import _core
 from vrf_fast.config import ModelConfig
 from vrf_fast.engine.live_forecasts import LiveForecasts
 from vrf_fast.errors import VrfError, VrfWarning, blame, listing
+from vrf_fast.tracks.key_frames import too_slow
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.tracks import TrackId
 from vrf_fast.tracks.visual import VisualFeatures, check_visual
@@ -79,11 +80,7 @@ class Stream:
             finally:
                 self._ids.keep_live(self._core)
         if slow:
-            self._warn(
-                f"frames come less often than the model's key frames, every {self._config.period} "
-                "s, so it sees no motion. Check that times are in seconds, or train a model with a "
-                "longer --every"
-            )
+            self._warn(too_slow(self._config.period))
         return LiveForecasts(time, probabilities, *both, restarted, slow, pairs, self._config)
 
     def is_key_frame(self, time: float) -> bool:

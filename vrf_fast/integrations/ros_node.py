@@ -1,4 +1,4 @@
-"""A ROS 2 node: tracked detections in, forecasts as JSON out. docs/robots.md lists its parameters."""
+"""A ROS 2 node: tracked detections in, forecasts as JSON out. See docs/robots.md."""
 
 import json
 from contextlib import suppress

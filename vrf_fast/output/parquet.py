@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from vrf_fast.engine.forecasts import Forecasts
+from vrf_fast.errors import VrfError
 from vrf_fast.output.rows import COLUMNS, Rows
 
 # A row group for each short video would be slow to read, and the writer remembers every group.
@@ -14,7 +15,7 @@ _GROUP_ROWS = 2**16
 
 
 def write_parquet(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) -> None:
-    groups = _groups(Rows(chunk, top).table() for chunk in chunks)
+    groups = _groups(_tables(chunks, top))
     group = next(groups)
     repeating = [name for name in COLUMNS if name != "probability"]
     # Without Arrow's own schema, names read back as plain strings.
@@ -26,15 +27,28 @@ def write_parquet(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) 
             writer.write_table(group)
 
 
+def _tables(chunks: Iterable[Forecasts], top: int | None) -> Iterator[pa.Table]:
+    schema = None
+    for chunk in chunks:
+        table = Rows(chunk, top).table()
+        if len(table) and (schema := schema or table.schema) != table.schema:
+            raise VrfError(
+                f"{chunk.scene.tracks.source}: some inputs' ids are integers and others' are "
+                "strings, which one Parquet column cannot hold; write them apart, or as .csv"
+            )
+        yield table
+
+
 def _groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     waiting: list[pa.Table] = []
-    rows = 0
+    rows, any_rows = 0, False
     for table in tables:
-        if len(table) or not waiting:
+        if len(table):
             waiting.append(table)
+        any_rows |= bool(waiting)
         rows += len(table)
         if rows >= _GROUP_ROWS:
             yield pa.concat_tables(waiting).combine_chunks()
             waiting, rows = [], 0
-    if waiting:
-        yield pa.concat_tables(waiting).combine_chunks()
+    if waiting or not any_rows:
+        yield pa.concat_tables(waiting or [table]).combine_chunks()

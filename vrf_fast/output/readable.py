@@ -43,9 +43,10 @@ class _Layout:
         ]
         padded = _padded([f"     {step}" for step in steps] + cells)
         self._cells = pa.array(padded[len(steps) :])
-        self.header = (
-            f"   frame     time  {subject}{object_}{''.join(padded[: len(steps)])}".rstrip()
-        )
+        latest = abs(scene.tracks.time_of(scene.key_frames.frames)).max()
+        self._time_width = max(len(f"{latest:.2f}") + 2, 9)
+        heads = f"   frame{'time':>{self._time_width}}  {subject}{object_}"
+        self.header = (heads + "".join(padded[: len(steps)])).rstrip()
 
     def lines(self, chunk: Forecasts, top: int) -> pa.Array:
         chosen = likeliest(chunk.probabilities, top)
@@ -53,7 +54,7 @@ class _Layout:
         seconds, hundredths = np.divmod(np.rint(100 * chunk.time).astype(int), 100)
         heads = concatenate(
             _right(chunk.frame, 8),
-            _right(seconds, 6),
+            _right(seconds, self._time_width - 3),
             ".",
             _right(hundredths, 2, "0"),
             "  ",

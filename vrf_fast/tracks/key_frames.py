@@ -30,3 +30,10 @@ def clock_key_frames(tracks: Tracks, every: Fraction, *, offset_seconds: float =
         tracks.time_of(frames) + offset_seconds, every.numerator, every.denominator
     )
     return KeyFrames(frames[positions], slots)
+
+
+def too_slow(every: Fraction) -> str:
+    return (
+        f"frames come less often than the model's key frames, every {every} s, so it misses "
+        "motion. Check that times are in seconds, or train a model with a longer --every"
+    )

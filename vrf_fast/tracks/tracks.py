@@ -84,6 +84,8 @@ class Tracks:
                     f"{row_frames.shape}, {row_ids.shape} and {row_boxes.shape}"
                 )
             self.ids, track = np.unique(row_ids, return_inverse=True)
+            if self.ids.dtype.kind == "T":
+                self.ids = np.array(self.ids.tolist(), str)
             order = np.lexsort((track, row_frames))
             self.frames, self.track, self.boxes = row_frames[order], track[order], row_boxes[order]
             self.frame_count = self._check_frames(frame_count)
@@ -185,8 +187,8 @@ def _rate(fps: float | None, times: NDArray[np.float64] | None) -> float:
     if (fps is None) == (times is None):
         raise VrfError("give either fps or times")
     if times is not None:
-        if times.ndim != 1 or not (abs(times) <= _core.MAX_SECONDS).all():
-            raise VrfError("times must be a flat list of seconds, each within 1e11 of 0")
+        if times.ndim != 1 or not ((times >= 0) & (times <= _core.MAX_SECONDS)).all():
+            raise VrfError("times must be a flat list of seconds, each from 0 to 1e11")
         gaps = np.diff(times)
         if len(gaps) and not (gaps > 0).any():
             raise VrfError("the frames' time stamps never advance")

@@ -84,6 +84,8 @@ def _fingerprint(options: TrainingOptions, videos: Sequence[Tracks]) -> str:
         digest.update(repr((facts, video.categories, video.relations)).encode())
         for array in (video.ids, video.frames, video.track, video.boxes):
             digest.update(array.tobytes())
+        if video.times is not None:
+            digest.update(video.times.tobytes())
         if video.visual:
             digest.update(video.visual.fingerprint())
     return digest.hexdigest()
