@@ -22,7 +22,7 @@ def report(benchmark: Any, record_property: Any) -> Callable[[str, dict[str, flo
 
     def add(unit: str, figures: dict[str, float]) -> None:
         benchmark.extra_info.update(figures, unit=unit)
-        record_property("figures", [unit, *(f"{name} {x:.1f}" for name, x in figures.items())])
+        record_property("figures", [unit, *(f"{name} {x:.2f}" for name, x in figures.items())])
 
     return add
 

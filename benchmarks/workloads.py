@@ -45,10 +45,10 @@ def model_of(preset: str) -> ModelFile:
     )
 
 
-def crowd(config: ModelConfig, key_frames: int) -> Tracks:
-    """Six tracks, so 30 pairs, whose labels change about every ten key frames."""
-    rng, tracks = np.random.default_rng(0), range(6)
-    corners = rng.uniform(0, 400, (6, 2)) + rng.normal(0, 10, (key_frames, 6, 2)).cumsum(0)
+def crowd(config: ModelConfig, key_frames: int, count: int = 6) -> Tracks:
+    """Tracks that are all paired, and whose labels change about every ten key frames."""
+    rng, tracks = np.random.default_rng(0), range(count)
+    corners = rng.uniform(0, 400, (count, 2)) + rng.normal(0, 10, (key_frames, count, 2)).cumsum(0)
     relations = [
         Relation(subject, object_, str(rng.choice(config.vocabulary.predicates)), begin, end)
         for subject, object_ in itertools.permutations(tracks, 2)
@@ -57,10 +57,12 @@ def crowd(config: ModelConfig, key_frames: int) -> Tracks:
         )
     ]
     return Tracks(
-        frames=np.arange(key_frames).repeat(6),
+        frames=np.arange(key_frames).repeat(count),
         ids=np.tile(tracks, key_frames),
         categories=dict.fromkeys(tracks, CROWD),
-        boxes=np.concatenate([corners, corners + rng.uniform(40, 200, (6, 2))], -1).reshape(-1, 4),
+        boxes=np.concatenate([corners, corners + rng.uniform(40, 200, (count, 2))], -1).reshape(
+            -1, 4
+        ),
         fps=3,
         frame_size=SIZE,
         relations=relations,

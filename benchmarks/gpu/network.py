@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.forms import Whole
 from benchmarks.gpu.contest import OURS, Contender, Contest, compiled, graphed
-from benchmarks.whole import Whole
 from benchmarks.workloads import CROWD, crowd, noise_features, tracks_workload
 from tests.support import make_config, random_model
 from vrf_fast import Forecaster
@@ -67,7 +67,7 @@ def whole(preset: str) -> Iterator[Contest]:
         return peer.answer.cpu()
 
     for name, form in {"eager": network, "compiled": compiled(network)}.items():
-        peer = graphed(partial(form, *inputs))
+        peer = graphed(lambda form=form: form(*inputs)[0])
         resident.enter(name, peer)
         copied.enter(name, Contender(partial(through_host, peer), through_host(peer)))
     yield from (resident, copied)

@@ -1,10 +1,11 @@
 """Forecasts from a live tracker."""
 
+import functools
 import itertools
-import operator
 import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.tracks import TrackId
 from vrf_fast.tracks.visual import VisualFeatures, check_visual
 
-_MOST_WARNINGS = 100
+_NAMES_REMEMBERED = 8192
 _NO_RELATIONS = np.empty(0, _core.RELATION)
 _NO_VISUAL = np.empty(0, _core.LIVE_CROP), np.empty(0, np.float32)
 
@@ -35,10 +36,13 @@ class Stream:
         max_tracks: int,
         rename: Mapping[str, str] | None,
     ) -> None:
-        self._config, self._names = config, Names(config.vocabulary, rename)
+        names, words = Names(config.vocabulary, rename), config.vocabulary
+        self._category = _numbering("category", names.find_category, words.categories)
+        self._predicate = _numbering("predicate", names.find_predicate, words.outputs)
+        self._config = config
         with blame("the stream"):
             self._core = _core.Stream(weights, *config.every, *frame_size, max_tracks)
-        self._ids, self._lock, self._warned = _Ids(), threading.Lock(), set[str]()
+        self._ids, self._lock, self._was_slow = _Ids(), threading.Lock(), False
 
     def update(
         self,
@@ -79,8 +83,9 @@ class Stream:
                 raise VrfError(f"the frame at {time} s: {error}") from None
             finally:
                 self._ids.keep_live(self._core)
-        if slow:
-            self._warn(too_slow(self._config.period))
+        if slow and not self._was_slow:
+            self._was_slow = True
+            warnings.warn(too_slow(self._config.period), VrfWarning, stacklevel=2)
         return LiveForecasts(time, probabilities, *both, restarted, slow, pairs, self._config)
 
     def is_key_frame(self, time: float) -> bool:
@@ -106,21 +111,20 @@ class Stream:
                 "ids, categories and boxes must have shapes (n,), (n,) and (n, 4), not "
                 f"({len(ids)},), ({len(categories)},) and {corners.shape}"
             )
-        numbers = [self._names.find_category(str(name)) for name in categories]
-        if -1 in numbers:
-            for name in itertools.compress(categories, (number < 0 for number in numbers)):
-                self._warn_of("category", name, self._config.vocabulary.categories)
-        table["id"], table["category"] = self._ids.numbers(ids), numbers
+        table["id"], table["category"] = self._ids.numbers(ids), [*map(self._category, categories)]
         table["corners"] = corners.reshape(-1, 4)
         return table
 
     def _relations(self, relations: Iterable[tuple[TrackId, TrackId, str]]) -> NDArray[np.void]:
-        rows = []
-        for subject, object_, name in relations:
-            rows.append((*self._ids.numbers((subject, object_)), self._names.find_predicate(name)))
-            if rows[-1][-1] == _core.FOREIGN_PREDICATE:
-                self._warn_of("predicate", name, self._config.vocabulary.outputs)
-        return np.array(rows, _core.RELATION) if rows else _NO_RELATIONS
+        if not (rows := list(relations)):
+            return _NO_RELATIONS
+        (subjects, objects, names), table = (
+            zip(*rows, strict=True),
+            np.empty(len(rows), _core.RELATION),
+        )
+        table["subject_id"], table["object_id"] = map(self._ids.numbers, (subjects, objects))
+        table["predicate"] = [*map(self._predicate, names)]
+        return table
 
     def _visual(self, visual: VisualFeatures | None) -> tuple[NDArray[np.void], NDArray[Any]]:
         if visual is None or "visual" not in self._config.architecture.features:
@@ -130,16 +134,18 @@ class Stream:
         crops["ids"] = np.reshape(self._ids.numbers(visual.ids.ravel()), (-1, 2))
         return crops, visual.vectors
 
-    def _warn_of(self, kind: str, name: str, known: Sequence[str]) -> None:
-        self._warn(
-            f"the {kind} '{name}' is skipped. The model knows {listing(known)}. To rename it, "
-            "pass rename={OLD: NEW}"
-        )
 
-    def _warn(self, message: str) -> None:
-        if message not in self._warned and len(self._warned) < _MOST_WARNINGS:
-            self._warned.add(message)
-            warnings.warn(message, VrfWarning, stacklevel=3)
+def _numbering(kind: str, find: Callable[[str], int], known: Sequence[str]) -> Callable[[str], int]:
+    """Warns of a name when it is first seen."""
+
+    @functools.lru_cache(_NAMES_REMEMBERED)
+    def number(name: str) -> int:
+        if (found := find(str(name))) == -1:
+            advice = f"The model knows {listing(known)}. To rename it, pass rename={{OLD: NEW}}"
+            warnings.warn(f"the {kind} '{name}' is skipped. {advice}", VrfWarning, stacklevel=4)
+        return found
+
+    return number
 
 
 class _Ids:
@@ -153,22 +159,18 @@ class _Ids:
 
     def numbers(self, ids: Any) -> list[int]:
         ids = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
-        kinds = {isinstance(id_, str) for id_ in ids} | {self._strings} - {None}
+        types = set(map(type, ids))
+        kinds = {issubclass(each, str) for each in types} | {self._strings} - {None}
         if len(kinds) > 1:
             raise VrfError("a stream's ids must be all integers or all strings")
         if True in kinds:
             self._strings = self._grown = True
             return [self._numbers.setdefault(id_, next(self._count)) for id_ in ids]
-        try:
-            # Trackers that give a row of floats for each box give its id as one.
-            numbers = [
-                int(i) if isinstance(i, float) and i.is_integer() else operator.index(i)
-                for i in ids
-            ]
-        except TypeError:
-            raise VrfError("ids that are not strings must be whole numbers") from None
+        # Trackers that give a row of floats for each box give its id as one.
+        if types - {int} and not all(isinstance(i, Real) and i % 1 == 0 for i in ids):
+            raise VrfError("ids that are not strings must be whole numbers")
         self._strings = False if ids else self._strings
-        return numbers
+        return [*map(int, ids)]
 
     def restore(self, numbers: NDArray[np.int64]) -> NDArray[Any]:
         if not self._strings:

@@ -68,7 +68,7 @@ class Embedder(nn.Module):
     ) -> Tensor:
         """(m, d_model), for the `stars` of `Operations.graph_convolution`."""
         convolved = self.ops.graph_convolution(inputs, stars, self.graph)
-        return self._join(convolved, features, categories)
+        return self.join_up(convolved, features, categories)
 
     def embed_sequences(
         self,
@@ -102,7 +102,7 @@ class Embedder(nn.Module):
         )
         link_input = self.link_input(features, self.project(union))
         x = torch.stack([node_input[:, :, 0], link_input * both[:, 1:], node_input[:, :, 1]], -2)
-        return self._join(self.graph(x[:, 1:], x[:, :-1]), features[:, 1:], categories[:, None])
+        return self.join_up(self.graph(x[:, 1:], x[:, :-1]), features[:, 1:], categories[:, None])
 
     def squash(self, link_features: Tensor) -> Tensor:
         return torch.asinh(link_features * self.link_scale)
@@ -136,7 +136,7 @@ class Embedder(nn.Module):
     def _word(self, category: Tensor, layer: nn.Linear) -> Tensor:
         return self.ops.take(self.ops.linear(self.category.weight, layer.weight), category)
 
-    def _join(self, convolved: Tensor, features: Tensor, categories: Tensor) -> Tensor:
+    def join_up(self, convolved: Tensor, features: Tensor, categories: Tensor) -> Tensor:
         x = self.ops.linear(convolved.flatten(-2), self.join.weight, self.join.bias)
         if "geometry" in self.features:
             x = self.ops.linear(

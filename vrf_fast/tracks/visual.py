@@ -1,6 +1,5 @@
 """Backbone features of a video's boxes."""
 
-import hashlib
 from typing import Any
 
 import numpy as np
@@ -59,6 +58,8 @@ class VisualFeatures:
         return vectors
 
     def fingerprint(self) -> bytes:
+        import hashlib  # slow to import, and only training needs it
+
         digest = hashlib.sha256(self.backbone.encode())
         for column in (self.frames, self.ids, self.vectors):
             digest.update(np.ascontiguousarray(column).view(np.uint8).data)
