@@ -94,7 +94,10 @@ def test_start_in_c(benchmark, report, tiny, tmp_path):
     report("", {"ms": 1e3 * benchmark.stats.stats.median, "MB": int(peak.stderr) * 1024e-6})
 
 
-def test_start_in_python(benchmark, report, tiny):
+def test_start_in_python(benchmark, report, tiny, tmp_path, monkeypatch):
+    """With bytecode cached, as it is after an install."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path))
     first = (
         "from vrf_fast import Forecaster\n"
         "stream = Forecaster.load().stream(frame_size=(640, 480))\n"
