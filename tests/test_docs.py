@@ -15,7 +15,8 @@ def blocks(page, language):
 
 
 @pytest.mark.parametrize(
-    ("page", "printed"), [("forecasting.md", "(2, 6, 6)"), ("training.md", "change_ap")]
+    ("page", "printed"),
+    [("forecasting.md", "(2, 6, 6)"), ("training.md", "change_ap"), ("robots.md", "not_holding")],
 )
 def test_python_examples(vrf, capfd, tmp_path, monkeypatch, page, printed):
     monkeypatch.chdir(tmp_path)

@@ -79,7 +79,7 @@ def test_a_short_pause_is_masked():
     assert (last.key_frames_seen[0], last.restarted, last.slow) == (7, False, False)
 
 
-@pytest.mark.parametrize("time", [1000, 0, 4.8])
+@pytest.mark.parametrize("time", [1000, 25 / 3, 0, 4.8])
 def test_a_long_pause_or_a_jump_back_starts_afresh(time):
     last, (fresh,) = at([*np.arange(16) / 3, time])[-1], at([time])
     assert (last.time, last.restarted) == (time, True)

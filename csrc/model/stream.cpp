@@ -102,9 +102,10 @@ void Stream::publish(const Plan& plan, int64_t elapsed) {
   }
 
   gaps_ = std::clamp(gaps_ + (elapsed == 1 ? -1 : elapsed < Clock::kAge ? 2 : 0), 0, kMostGaps);
-  result_ = {times_[now_],          pairs_.size(),         pairs_.data(),
-             probabilities_.data(), config_.steps(),       config_.outputs(),
-             clock_.every(),        elapsed > history + 1, gaps_ >= kSlowGaps};
+  result_ = {
+      times_[now_],      pairs_.size(),     pairs_.data(),  probabilities_.data(),
+      config_.steps(),   config_.outputs(), clock_.every(), elapsed > 1 && elapsed >= history,
+      gaps_ >= kSlowGaps};
 }
 
 }  // namespace vrf
