@@ -195,7 +195,7 @@ def test_training_from_a_large_cache(benchmark, report, tiny, tmp_path, monkeypa
     """Each video has one labelled pair, so that it brings many features for few windows."""
     config, rng, videos = model_of(preset).config, np.random.default_rng(0), []
     cache = FeatureCache.for_writing(tmp_path / "cache", Identity("noise", "crop", "0"))
-    for number in range(4 if tiny else 64):
+    for number in range(16 if tiny else 64):
         tracks = crowd(config, 20 if tiny else 128)
         tracks.name, tracks.categories = f"video{number}", ("hand", "cup", *["wall"] * 4)
         tracks.relations = tuple(r for r in tracks.relations if r[:2] == (0, 1))
