@@ -56,9 +56,7 @@ void bind_stream(py::module_& module) {
       .def("is_key_frame", &Stream::is_key_frame)
       .def("update", update)
       .def("reset", &Stream::reset)
-      .def("live_ids", [](const Stream& stream) { return stream.roster().ids(); })
-      .def_property_readonly("multiply_adds",
-                             [](const Stream& stream) { return stream.session().multiply_adds(); });
+      .def("live_ids", [](const Stream& stream) { return stream.roster().ids(); });
 }
 
 }  // namespace vrf

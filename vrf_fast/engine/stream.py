@@ -17,6 +17,7 @@ from vrf_fast.engine.live_forecasts import LiveForecasts
 from vrf_fast.errors import VrfError, VrfWarning, blame, listing
 from vrf_fast.tracks.key_frames import too_slow
 from vrf_fast.tracks.names import Names
+from vrf_fast.tracks.scene import table
 from vrf_fast.tracks.tracks import TrackId
 from vrf_fast.tracks.visual import VisualFeatures, check_visual
 
@@ -98,12 +99,8 @@ class Stream:
         with self._lock:
             self._core.reset()
 
-    @property
-    def multiply_adds(self) -> int:
-        return self._core.multiply_adds
-
     def _boxes(self, ids: Any, categories: Any, boxes: ArrayLike) -> NDArray[np.void]:
-        corners, table = np.asarray(boxes, np.float64), np.empty(len(ids), _core.BOX)
+        corners = np.asarray(boxes, np.float64)
         if len(categories) != len(ids) or (
             corners.shape != (len(ids), 4) and corners.size + len(ids)
         ):
@@ -111,28 +108,28 @@ class Stream:
                 "ids, categories and boxes must have shapes (n,), (n,) and (n, 4), not "
                 f"({len(ids)},), ({len(categories)},) and {corners.shape}"
             )
-        table["id"], table["category"] = self._ids.numbers(ids), [*map(self._category, categories)]
-        table["corners"] = corners.reshape(-1, 4)
-        return table
+        numbers = [*map(self._category, categories)]
+        return table(
+            _core.BOX, id=self._ids.numbers(ids), category=numbers, corners=corners.reshape(-1, 4)
+        )
 
     def _relations(self, relations: Iterable[tuple[TrackId, TrackId, str]]) -> NDArray[np.void]:
         if not (rows := list(relations)):
             return _NO_RELATIONS
-        (subjects, objects, names), table = (
-            zip(*rows, strict=True),
-            np.empty(len(rows), _core.RELATION),
+        subjects, objects, names = zip(*rows, strict=True)
+        return table(
+            _core.RELATION,
+            subject_id=self._ids.numbers(subjects),
+            object_id=self._ids.numbers(objects),
+            predicate=[*map(self._predicate, names)],
         )
-        table["subject_id"], table["object_id"] = map(self._ids.numbers, (subjects, objects))
-        table["predicate"] = [*map(self._predicate, names)]
-        return table
 
     def _visual(self, visual: VisualFeatures | None) -> tuple[NDArray[np.void], NDArray[Any]]:
         if visual is None or "visual" not in self._config.architecture.features:
             return _NO_VISUAL
         check_visual(visual, self._config)
-        crops = np.empty(len(visual.ids), _core.LIVE_CROP)
-        crops["ids"] = np.reshape(self._ids.numbers(visual.ids.ravel()), (-1, 2))
-        return crops, visual.vectors
+        ids = np.reshape(self._ids.numbers(visual.ids.ravel()), (-1, 2))
+        return table(_core.LIVE_CROP, ids=ids), visual.vectors
 
 
 def _numbering(kind: str, find: Callable[[str], int], known: Sequence[str]) -> Callable[[str], int]:

@@ -28,27 +28,30 @@ def write_parquet(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) 
 
 
 def _tables(chunks: Iterable[Forecasts], top: int | None) -> Iterator[pa.Table]:
+    """Those with rows, or else one without."""
     schema = None
     for chunk in chunks:
         table = Rows(chunk, top).table()
-        if len(table) and (schema := schema or table.schema) != table.schema:
+        if not len(table):
+            continue
+        if (schema := schema or table.schema) != table.schema:
             raise VrfError(
                 f"{chunk.scene.tracks.source}: some inputs' ids are integers and others' are "
                 "strings, which one Parquet column cannot hold; write them apart, or as .csv"
             )
         yield table
+    if schema is None:
+        yield table
 
 
 def _groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     waiting: list[pa.Table] = []
-    rows, any_rows = 0, False
+    rows = 0
     for table in tables:
-        if len(table):
-            waiting.append(table)
-        any_rows |= bool(waiting)
+        waiting.append(table)
         rows += len(table)
         if rows >= _GROUP_ROWS:
             yield pa.concat_tables(waiting).combine_chunks()
             waiting, rows = [], 0
-    if waiting or not any_rows:
-        yield pa.concat_tables(waiting or [table]).combine_chunks()
+    if waiting:
+        yield pa.concat_tables(waiting).combine_chunks()

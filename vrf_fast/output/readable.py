@@ -43,7 +43,7 @@ class _Layout:
         ]
         padded = _padded([f"     {step}" for step in steps] + cells)
         self._cells = pa.array(padded[len(steps) :])
-        latest = abs(scene.tracks.time_of(scene.key_frames.frames)).max()
+        latest = scene.tracks.time_of(scene.key_frames.frames).max()
         self._time_width = max(len(f"{latest:.2f}") + 2, 9)
         heads = f"   frame{'time':>{self._time_width}}  {subject}{object_}"
         self.header = (heads + "".join(padded[: len(steps)])).rstrip()

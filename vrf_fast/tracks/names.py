@@ -50,7 +50,7 @@ class Names:
         self._sources.append(tracks.source)
         names = list(map(self._rename, tracks.categories))
         self._skipped.update(name for name in names if name not in self._categories)
-        numbers = np.array([*map(self.find_category, tracks.categories)], np.int32)
+        numbers = np.array([self._categories.get(name, -1) for name in names], np.int32)
         self._any_known |= bool((numbers >= 0).any())
         return numbers
 

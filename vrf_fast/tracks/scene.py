@@ -65,7 +65,7 @@ class Scene:
         rows, key_frame = self.key_frames.locate(tracks.frames)
         known = self.categories[tracks.track[rows]] >= 0
         rows, self._key_frame = rows[known], key_frame[known]
-        self.sightings = _table(
+        self.sightings = table(
             _core.SIGHTING,
             track=tracks.track[rows],
             category=self.categories[tracks.track[rows]],
@@ -108,7 +108,7 @@ class Scene:
         ends = np.searchsorted(self._key_frame, np.arange(len(frames)), "right")
         return _core.Recording(
             self.config.rules(),
-            _table(_core.KEY_FRAME, frame=frames, slot=slots, sighting_end=ends),
+            table(_core.KEY_FRAME, frame=frames, slot=slots, sighting_end=ends),
             self.sightings,
             self._intervals,
             list(map(str, self.tracks.ids.tolist())),
@@ -131,7 +131,7 @@ class Scene:
         if not track or (rows[:, 4] == _core.FOREIGN_PREDICATE).all():
             rows = rows[:0]
         begin, end = np.searchsorted(self.key_frames.frames, rows[:, :2]).T
-        return _table(_core.INTERVAL, begin=begin, end=end, statement=rows[:, 2:])
+        return table(_core.INTERVAL, begin=begin, end=end, statement=rows[:, 2:])
 
     def _look(self) -> tuple[VisualFeatures, NDArray[np.void]]:
         visual = self.tracks.visual
@@ -143,12 +143,13 @@ class Scene:
             raise VrfError("the visual features name a track that the tracks lack")
         rows, key_frame = self.key_frames.locate(visual.frames)
         low, high = np.sort(np.searchsorted(ids, visual.ids[rows]), axis=1).T
-        crops = _table(_core.CROP, key_frame=key_frame, low=low, high=high, row=rows)
+        crops = table(_core.CROP, key_frame=key_frame, low=low, high=high, row=rows)
         return visual, crops[np.argsort(key_frame, kind="stable")]
 
 
-def _table(dtype: np.dtype[np.void], **columns: NDArray[Any]) -> NDArray[np.void]:
-    table = np.empty(len(next(iter(columns.values()))), dtype)
+def table(dtype: np.dtype[np.void], **columns: NDArray[Any] | list[int]) -> NDArray[np.void]:
+    """An array of one of the core's structs."""
+    rows = np.empty(len(next(iter(columns.values()))), dtype)
     for name, column in columns.items():
-        table[name] = column
-    return table
+        rows[name] = column
+    return rows
