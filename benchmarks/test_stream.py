@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from benchmarks.forms import Split
-from benchmarks.peers import PEERS, Export, whole
+from benchmarks.peers import PEERS, Export, Setting, peer_job
 from benchmarks.race import Turn, race
 from benchmarks.workloads import CROWD, SIZE, crowd, model_of, tracks_workload
 from tests.live import frames_of, play
@@ -41,15 +41,16 @@ def test_stream(benchmark, report, tiny, preset, tracks):
 
     split, scene = Split(model, tracks), Scene(video, model.config, Names(model.config.vocabulary))
     last = split.last_inputs(scene)
-    forms = {
-        "whole": (whole(preset, pairs), {name: x[-pairs:].copy() for name, x in rows.items()}),
-        "split": (Export(split, last), last),
-    }
+    rows, export = {name: x[-pairs:].copy() for name, x in rows.items()}, Export(split, last)
     seconds, rivals = 0 if tiny else 0.2, {}
-    for (form, (export, inputs)), (name, peer) in itertools.product(forms.items(), PEERS.items()):
-        job = partial(peer(export, 1), inputs)
+    for name, peer in PEERS.items():
+        for size in (size for size in (pairs, 15, 10, 6, 3) if pairs % size == 0):
+            job = peer_job(peer, preset, rows, Setting(size, 1), 1)
+            assert_close(np.concatenate(job()), expected)
+            rivals[f"{name}, whole by {size}"] = Turn(job, seconds)
+        job = partial(peer(export, 1), last)
         assert_close(job(), expected)
-        rivals[f"{name}, {form}"] = Turn(job, seconds)
+        rivals[f"{name}, split"] = Turn(job, seconds)
 
     frames, clock = itertools.cycle(list(frames_of(video))), itertools.count(length)
 
