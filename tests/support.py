@@ -108,7 +108,7 @@ def resized(preset, **sizes):
 
 
 @torch.no_grad()
-def torch_forecast(model, tracks):
+def torch_forecast(model, tracks, rollout=False):
     scene = Scene(tracks, model.config, Names(model.config.vocabulary))
     plan, network = scene.plan(), GCT.of(model)
     if not len(plan.windows):
@@ -118,8 +118,8 @@ def torch_forecast(model, tracks):
     if scene.visual:
         rows = graph.rows_read_by(links)
         graph = replace(graph, visual=(rows, torch.from_numpy(scene.visual.read(rows.numpy()))))
-    logits = network(network.embed_windows(select(graph, links[None])[0]), links >= 0, tokens)
-    return network.probabilities(logits, tokens).numpy()
+    frames = network.embed_windows(select(graph, links[None])[0])
+    return network.forecast(frames, links >= 0, tokens, rollout).numpy()
 
 
 def keys(forecasts):

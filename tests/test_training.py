@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.support import make_config, random_tracks, resized
+from tests.support import assert_close, make_config, random_model, random_tracks, resized
 from vrf_fast import Forecaster, Relation, Tracks, VrfError
+from vrf_fast.config import DEFAULT_EVERY
 from vrf_fast.datasets.splits import split_videos
 from vrf_fast.datasets.vocabulary import learn_vocabulary
 from vrf_fast.evaluation.evaluate import evaluate
@@ -176,6 +177,35 @@ def test_clips_of_one_video_stay_on_one_side_of_the_split():
 def test_a_softmax_has_none_only_if_the_labels_have_gaps():
     video = approach(0, ("holding", "near"))
     video.relations = (Relation(0, 1, "near", 0, 9), Relation(0, 1, "holding", 9, 26))
-    assert learn_vocabulary([video], OPTIONS.every).outputs == ("holding", "near")
+    assert learn_vocabulary([video], DEFAULT_EVERY).outputs == ("holding", "near")
     video.relations = (Relation(0, 1, "near", 0, 9), Relation(0, 1, "holding", 12, 26))
-    assert learn_vocabulary([video], OPTIONS.every).outputs == ("holding", "near", "none")
+    assert learn_vocabulary([video], DEFAULT_EVERY).outputs == ("holding", "near", "none")
+
+
+def test_the_papers_recipe_halves_its_rate_when_validation_stalls(monkeypatch):
+    losses, rates = iter([1, 2, 2, 2, 2, 2]), []
+
+    def scripted(run, *_):
+        rates.append(run._rate(0.5))
+        return []
+
+    monkeypatch.setattr("vrf_fast.training.loop.validation_loss", lambda *_: next(losses))
+    monkeypatch.setattr("vrf_fast.training.run.Run.train_epoch", scripted)
+    train(VIDEOS, TrainingOptions(architecture=TINY, recipe="paper", epochs=6))
+    assert rates == [5e-5] * 3 + [2.5e-5] * 2 + [1.25e-5]
+
+
+def test_fine_tuning_carries_weights_by_name(vrf, folder, tmp_path):
+    old, first, second = random_model(make_config(TINY, (1, 2))), tmp_path / "a", tmp_path / "b"
+    old.save(first)
+    command = "train", folder, "--from", first, "-o", second, "--map", "cup=mug", "--epochs", 1
+    assert "leave out --heads" in vrf(*command, "--heads", 1)[2]
+    assert vrf(*command, "--learning-rate", 1e-9)[0] == 0
+    new = Forecaster.load(second).model
+    assert (new.config.architecture, new.config.every) == (TINY, (1, 2))
+    assert new.config.vocabulary.categories == ("hand", "mug")
+    table = old.weights["embedder.category.weight"]
+    assert_close(new.weights["embedder.category.weight"], np.stack([table[1], table.mean(0)]))
+    assert_close(new.weights["token"], old.weights["token"][[0, 3, 4]])
+    assert_close(new.weights["head.weight"], old.weights["head.weight"][[0, 3]])
+    assert_close(new.weights["embedder.join.weight"], old.weights["embedder.join.weight"])

@@ -18,6 +18,7 @@ RELATION: np.dtype[np.void]
 LIVE_CROP: np.dtype[np.void]
 MAX_LIVE_TRACKS: int
 FORMAT_VERSION: int
+NO_CLOCK: str
 MAX_NAMES: int
 LIMITS: dict[str, int]
 
@@ -97,7 +98,12 @@ class Weights:
 class Session:
     def __init__(self, weights: Weights, threads: int, /) -> None: ...
     def forecast(
-        self, recording: Recording, visual: NDArray[np.floating] | None, limit: int, /
+        self,
+        recording: Recording,
+        visual: NDArray[np.floating] | None,
+        limit: int,
+        rollout: bool,
+        /,
     ) -> tuple[NDArray[np.void], NDArray[np.float32]]: ...
     def forecast_windows(self, windows: Windows, /) -> NDArray[np.float32]: ...
     @property

@@ -120,22 +120,27 @@ class Vocabulary:
 class ModelConfig:
     architecture: Architecture
     vocabulary: Vocabulary
-    every: tuple[int, int]
-    """Seconds between key frames, as numerator and denominator."""
+    every: tuple[int, int] | None
+    """Seconds between key frames, as numerator and denominator. None if clips bring their own."""
     backbone: str | None = None
     """What made the visual features."""
 
     def __post_init__(self) -> None:
-        check_every(self.every)
+        if self.every:
+            check_every(self.every)
 
     @property
-    def period(self) -> Fraction:
-        return Fraction(*self.every)
+    def period(self) -> Fraction | None:
+        return Fraction(*self.every) if self.every else None
 
     def seconds_ahead(self) -> NDArray[np.float64]:
-        """One for each step."""
+        """One for each step, or NaN without `every`."""
         steps = np.arange(self.architecture.horizon + 1, dtype=np.float64)
-        return steps * self.every[0] / self.every[1]
+        return steps * self.every[0] / self.every[1] if self.every else steps * np.nan
+
+    def step_names(self) -> list[str]:
+        later = list(enumerate(self.seconds_ahead()))[1:]
+        return ["now", *(f"+{s:.2f} s" if self.every else f"+{step}" for step, s in later)]
 
     def rules(self) -> _core.Rules:
         words = self.vocabulary

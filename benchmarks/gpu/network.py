@@ -91,7 +91,7 @@ def training(preset: str) -> Iterator[Contest]:
     (model, scene), device = scene_of(preset), kernel_device()
     shape, examples, rng = model.config.architecture, Examples([scene]), np.random.default_rng(0)
     options = TrainingOptions(architecture=shape)
-    batch, _ = next(examples.batches(options.batch_size, rng, device))
+    batch, _ = next(examples.batches(options.resolved().batch_size, rng, device))
     shown = draw_shown(len(batch.tokens), shape.history, shape.horizon, rng).to(device)
 
     def stepper(ops: Operations, compile_it: bool = False) -> Contender:

@@ -96,14 +96,15 @@ ModelFile read(const std::string& path, const Kernels& kernels) {
   const std::string& text = file.metadata.at("vrf_fast");
   const json header = json::parse(text);
   const int64_t version = whole_number(header.at("format_version"), 0, kMaxInt, "format_version");
-  require(version == kFormatVersion, "the model has format version " + std::to_string(version) +
-                                         ", and this vrf-fast reads version " +
-                                         std::to_string(kFormatVersion) +
-                                         (version > kFormatVersion ? "; upgrade vrf-fast" : ""));
+  require(version >= 1 && version <= kFormatVersion,
+          "the model has format version " + std::to_string(version) +
+              ", and this vrf-fast reads versions 1 to " + std::to_string(kFormatVersion) +
+              (version > kFormatVersion ? "; upgrade vrf-fast" : ""));
   Tensors weights = checked_weights(file, text);
 
   const json &config = header.at("config"), &vocabulary = config.at("vocabulary");
   const json& backbone = config.at("backbone");
+  require(!config.at("every").is_null(), kNoClock);
   ModelFile model{nullptr,
                   names_in(vocabulary, "categories"),
                   names_in(vocabulary, "predicates"),

@@ -9,7 +9,9 @@
 namespace vrf {
 
 // Of model files, for both of their readers.
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
+constexpr char kNoClock[] =
+    "the model was trained on a dataset's own key frames, so it has no clock and cannot stream";
 constexpr size_t kMaxNames = 4096;
 inline const std::map<std::string, int> kLimits = {
     {"history", 64},          {"horizon", 64},    {"d_graph", 2048},      {"d_model", 2048},

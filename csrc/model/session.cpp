@@ -41,7 +41,8 @@ Session::Session(std::shared_ptr<const Weights> weights, int threads)
   }
 }
 
-Forecasts Session::forecast(Recording& recording, const float* visual, int64_t limit) {
+Forecasts Session::forecast(Recording& recording, const float* visual, int64_t limit,
+                            bool rollout) {
   const int64_t size = weights_->config.forecast_size();
   Plan& plan = workers_.front().plan;
   Forecasts out;
@@ -51,7 +52,7 @@ Forecasts Session::forecast(Recording& recording, const float* visual, int64_t l
     out.windows.insert(out.windows.end(), plan.windows.begin(), plan.windows.end());
     out.probabilities.resize(out.windows.size() * size);
     run({workers_.data(), threads_for(plan.windows.size()), crew}, visual,
-        out.probabilities.data() + done * size);
+        out.probabilities.data() + done * size, rollout);
   }
   return out;
 }
@@ -90,7 +91,7 @@ int Session::threads_for(size_t windows) const {
   return static_cast<int>(std::clamp<int64_t>(work / kThreadWorth, 1, workers_.size()));
 }
 
-void Session::run(const Team& team, const float* visual, float* out) const {
+void Session::run(const Team& team, const float* visual, float* out, bool rollout) const {
   const Config& config = weights_->config;
   const Plan& plan = team.workers->plan;
   FrameState& state = team.workers->state;
@@ -111,7 +112,7 @@ void Session::run(const Team& team, const float* visual, float* out) const {
   });
   team.in_blocks(plan.windows.size(), kBlockRows / config.rules.history,
                  [&](Worker& worker, int begin, int end) {
-                   worker.transformer.forecast(plan, begin, end, state.records, out);
+                   worker.transformer.forecast(plan, begin, end, state.records, rollout, out);
                  });
 }
 

@@ -26,7 +26,8 @@ class Session {
 
   // Forecasts until the recording pauses or there are at least `limit`. To continue it, call the
   // same session again. `visual` holds the rows that the plans name.
-  Forecasts forecast(Recording& recording, const float* visual, int64_t limit);
+  Forecasts forecast(Recording& recording, const float* visual, int64_t limit,
+                     bool rollout = false);
   std::vector<float> forecast(const WindowBatch& batch, const float* visual);
 
   // For a caller that makes its own plans: it fills this one, and then runs it on its own thread.
@@ -56,7 +57,7 @@ class Session {
   };
 
   int threads_for(size_t windows) const;
-  void run(const Team& team, const float* visual, float* out) const;
+  void run(const Team& team, const float* visual, float* out, bool rollout = false) const;
 
   std::shared_ptr<const Weights> weights_;
   std::vector<Worker> workers_;

@@ -5,22 +5,66 @@
 
 namespace vrf {
 
-void Transformer::forecast(const Plan& plan, int begin, int end, const Ring& records, float* out) {
+void Transformer::forecast(const Plan& plan, int begin, int end, const Ring& records, bool rollout,
+                           float* out) {
   const Config& config = w_.config;
   const int64_t history = config.rules.history, width = config.rules.token_width();
-  const int windows = end - begin, rows = windows * config.steps();
   const int64_t size = config.forecast_size();
+  const int windows = end - begin;
   const uint8_t* const tokens = &plan.window_tokens[begin * history * width];
-
-  const Rows x =
-      decode(tokens, windows, encode(&plan.window_links[begin * history], windows, records));
-  const Rows logits = projected_.rows(rows, w_.head.width);
-  linear(w_.head, rows, x, logits);
+  const Rows memory = encode(&plan.window_links[begin * history], windows, records);
   out += begin * size;
-  (config.rules.multi_label ? kernels_.sigmoid : kernels_.softmax)(rows, config.outputs(), logits,
-                                                                   out);
+  answer(tokens, config.rules.history, windows, memory, out);
   for (int i = 0; i < windows; ++i) {
     state_the_present(tokens + ((i + 1) * history - 1) * width, out + i * size);
+  }
+  if (rollout) roll_out(tokens, windows, memory, out);
+}
+
+void Transformer::answer(const uint8_t* tokens, int given, int windows, Rows memory, float* out) {
+  const Config& config = w_.config;
+  const int rows = windows * config.steps();
+  const Rows x = decode(tokens, given, windows, memory);
+  const Rows logits = projected_.rows(rows, w_.head.width);
+  linear(w_.head, rows, x, logits);
+  (config.rules.multi_label ? kernels_.sigmoid : kernels_.softmax)(rows, config.outputs(), logits,
+                                                                   out);
+}
+
+// Replaces the steps after step 0.
+void Transformer::roll_out(const uint8_t* tokens, int windows, Rows memory, float* out) {
+  const Config& config = w_.config;
+  const int history = config.rules.history, length = history + config.horizon;
+  const int64_t width = config.rules.token_width(), outputs = config.outputs();
+  const int64_t size = config.forecast_size();
+  rolled_tokens_.assign(windows * length * width, 0);
+  rolled_.resize(windows * size);
+  const auto token = [&](int window, int t) {
+    return &rolled_tokens_[(window * length + t) * width];
+  };
+  for (int i = 0; i < windows; ++i) {
+    std::copy_n(tokens + i * history * width, (history - 1) * width, token(i, 0));
+  }
+  for (int step = 1; step <= config.horizon; ++step) {
+    for (int i = 0; i < windows; ++i) {
+      choose(out + i * size + (step - 1) * outputs, token(i, history + step - 2));
+    }
+    answer(rolled_tokens_.data(), length, windows, memory, rolled_.data());
+    for (int64_t at = step * outputs; at < windows * size; at += size) {
+      std::copy_n(&rolled_[at], outputs, out + at);
+    }
+  }
+}
+
+void Transformer::choose(const float* probabilities, uint8_t* token) const {
+  const Rules& rules = w_.config.rules;
+  const float* const end = probabilities + rules.outputs();
+  const float* const likeliest = std::max_element(probabilities, end);
+  if (rules.multi_label) {
+    std::transform(probabilities, end, token, [](float p) { return p > 0.5f; });
+    token[rules.predicates] = rules.has_none && !(*likeliest > 0.5f);
+  } else {
+    token[likeliest - probabilities] = 1;
   }
 }
 
@@ -80,10 +124,10 @@ void Transformer::feed_forward(const FeedForward& layer, int rows, Rows x) {
   if (layer.down.width) linear(layer.down, rows, hidden, x, {nullptr, x});
 }
 
-Rows Transformer::decode(const uint8_t* tokens, int windows, Rows memory) {
+Rows Transformer::decode(const uint8_t* tokens, int given, int windows, Rows memory) {
   const int length = w_.config.rules.history + w_.config.horizon;
   const float* const memory_scale = norm(offsets_.back(), memory, memory_scale_);
-  Rows x = embed_tokens(tokens, windows);
+  Rows x = embed_tokens(tokens, given, windows);
   for (const DecoderLayer& layer : w_.decoder) {
     const bool first = &layer == &w_.decoder.front();
     const int wanted = &layer == &w_.decoder.back() ? w_.config.steps() : length;
@@ -112,14 +156,14 @@ Rows Transformer::decode(const uint8_t* tokens, int windows, Rows memory) {
 }
 
 // Returns the records of each distinct token sequence, with positions added.
-Rows Transformer::embed_tokens(const uint8_t* tokens, int windows) {
-  const int history = w_.config.rules.history, width = w_.config.rules.token_width();
-  const int length = history + w_.config.horizon, unknown = width;
+Rows Transformer::embed_tokens(const uint8_t* tokens, int given, int windows) {
+  const int width = w_.config.rules.token_width();
+  const int length = w_.config.rules.history + w_.config.horizon, unknown = width;
   patterns_.clear();
   pattern_of_.clear();
-  for (int i = 0; i < windows; ++i, tokens += history * width) {
+  for (int i = 0; i < windows; ++i, tokens += given * width) {
     const auto same = [&](const uint8_t* other) {
-      return !std::memcmp(other, tokens, history * width);
+      return !std::memcmp(other, tokens, given * width);
     };
     const auto found = std::find_if(patterns_.begin(), patterns_.end(), same);
     pattern_of_.push_back(static_cast<int32_t>(found - patterns_.begin()));
@@ -136,7 +180,7 @@ Rows Transformer::embed_tokens(const uint8_t* tokens, int windows) {
         kernels_.sum({1, w_.record(), base, w_.tokens.rows(&token), nullptr, nullptr, out});
         base = out;
       };
-      for (int token = 0; t < history && token < width; ++token) {
+      for (int token = 0; t < given && token < width; ++token) {
         if (pattern[t * width + token]) add(token);
       }
       if (base.base != out.base) add(unknown);

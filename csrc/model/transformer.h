@@ -12,13 +12,19 @@ class Transformer : public Operations {
  public:
   using Operations::Operations;
 
-  // `out` is the whole plan's [window][step][output].
-  void forecast(const Plan& plan, int begin, int end, const Ring& records, float* out);
+  // `out` is the whole plan's [window][step][output]. With `rollout`, each step is given the
+  // choices at the steps before.
+  void forecast(const Plan& plan, int begin, int end, const Ring& records, bool rollout,
+                float* out);
 
  private:
   Rows encode(const int64_t* links, int windows, const Ring& records);
-  Rows decode(const uint8_t* tokens, int windows, Rows memory);
-  Rows embed_tokens(const uint8_t* tokens, int windows);
+  // Each window has `given` tokens, and the rest are `unknown`.
+  void answer(const uint8_t* tokens, int given, int windows, Rows memory, float* out);
+  Rows decode(const uint8_t* tokens, int given, int windows, Rows memory);
+  Rows embed_tokens(const uint8_t* tokens, int given, int windows);
+  void roll_out(const uint8_t* tokens, int windows, Rows memory, float* out);
+  void choose(const float* probabilities, uint8_t* token) const;
   Rows decoder_self_attention(const DecoderLayer& layer, int sequences, Rows x, int wanted);
   void feed_forward(const FeedForward& layer, int rows, Rows x);
   void state_the_present(const uint8_t* token, float* out) const;
@@ -30,6 +36,8 @@ class Transformer : public Operations {
   // Windows with equal tokens share the decoder's work up to its first cross-attention.
   std::vector<const uint8_t*> patterns_;
   std::vector<int32_t> pattern_of_;
+  std::vector<uint8_t> rolled_tokens_;
+  std::vector<float> rolled_;
 };
 
 }  // namespace vrf

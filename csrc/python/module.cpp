@@ -110,10 +110,11 @@ auto forecast_without_gil(Session& session, Arguments&&... arguments) {
 }
 
 py::tuple forecast_recording(Session& session, Recording& recording, const Optional<float>& visual,
-                             int64_t limit) {
+                             int64_t limit, bool rollout) {
   const Config& config = session.weights().config;
   Forecasts out = forecast_without_gil(
-      session, recording, visual_data(config.d_visual, visual, {recording.visual_rows()}), limit);
+      session, recording, visual_data(config.d_visual, visual, {recording.visual_rows()}), limit,
+      rollout);
   return py::make_tuple(to_array(std::move(out.windows)),
                         to_array(std::move(out.probabilities), {config.steps(), config.outputs()}));
 }
@@ -176,6 +177,7 @@ void bind_scene(py::module_& module) {
 
 void bind_model(py::module_& module) {
   module.attr("FORMAT_VERSION") = kFormatVersion;
+  module.attr("NO_CLOCK") = kNoClock;
   module.attr("MAX_NAMES") = kMaxNames;
   module.attr("LIMITS") = kLimits;
   module.def("instruction_sets", [] {

@@ -1,4 +1,4 @@
-"""Score a model on annotated tracks, beside two baselines.
+"""Score a model on annotated tracks, beside baselines.
 
 Example: vrf evaluate test/ --model kitchen.safetensors --ignore-labels
 """
@@ -16,7 +16,7 @@ from vrf_fast.cli.shared import (
     read_inputs,
 )
 from vrf_fast.cli.visual import add_visual_arguments, with_visual
-from vrf_fast.evaluation.evaluate import evaluate
+from vrf_fast.evaluation.evaluate import FALSE_ALARMS, evaluate
 from vrf_fast.evaluation.report import report
 
 
@@ -30,12 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="A,B",
         help="the predicates that event mAP averages over (default: the model's)",
     )
+    parser.add_argument(
+        "--false-alarms",
+        type=float,
+        default=FALSE_ALARMS,
+        metavar="RATE",
+        help="at which to measure how early changes are called (default: %(default)s)",
+    )
     parser.add_argument("--json", action="store_true", help="print the scores as JSON")
 
 
 def run(arguments: argparse.Namespace) -> None:
     forecaster = load_forecaster(arguments)
-    with closing(read_inputs(arguments, "evaluating")) as inputs:
+    with closing(read_inputs(arguments, "evaluating", "test")) as inputs:
         videos = with_visual(inputs, arguments, forecaster.config)
         evaluation = evaluate(
             forecaster,
@@ -43,6 +50,8 @@ def run(arguments: argparse.Namespace) -> None:
             ignore_labels=arguments.ignore_labels,
             events=arguments.events,
             rename=dict(arguments.map),
+            rollout=arguments.rollout,
+            false_alarms=arguments.false_alarms,
         )
     if arguments.json:
         print(msgspec.json.format(msgspec.json.encode(evaluation).decode()))

@@ -67,8 +67,12 @@ def run(arguments: argparse.Namespace) -> None:
         bar_format="{l_bar}{bar}| video {n:.1f}/{total} [{elapsed}<{remaining}]",
     ) as bar:
         finished = 0
+
+        def expect_more(count: int) -> None:
+            bar.total = (bar.total or 0) + count
+
         filler.on_crops = lambda done, total: bar.update(finished + done / total - bar.n)
-        for finished, outcome in enumerate(fill_all(filler, files, videos), 1):
+        for finished, outcome in enumerate(fill_all(filler, files, videos, expect_more), 1):
             bar.update(finished - bar.n)
             if isinstance(outcome, VrfError):
                 bar.clear()
@@ -80,8 +84,8 @@ def run(arguments: argparse.Namespace) -> None:
         f"{arguments.output}: extracted {len(counts) - counts.count(0)} videos ({sum(counts):,} "
         f"crops); {counts.count(0)} needed nothing"
     )
-    if len(counts) < len(files):
-        raise VrfError(f"{summary}; {len(files) - len(counts)} failed")
+    if len(counts) < finished:
+        raise VrfError(f"{summary}; {finished - len(counts)} failed")
     say(summary)
 
 

@@ -5,7 +5,6 @@ Example: vrf forecast kitchen/ -o forecasts.parquet
 
 import argparse
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from vrf_fast.cli.shared import (
@@ -19,7 +18,6 @@ from vrf_fast.cli.shared import (
 from vrf_fast.cli.visual import add_visual_arguments, with_visual
 from vrf_fast.engine.batch import forecast_videos
 from vrf_fast.files import check_not_an_input
-from vrf_fast.tracks.read import read_tracks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,11 +48,14 @@ def run(arguments: argparse.Namespace) -> None:
     forecaster = load_forecaster(arguments)
     output = arguments.output
     top = None if arguments.all else arguments.top or (3 if output else 1)
-    read = partial(read_tracks, topic=arguments.topic, frame_size=arguments.frame_size)
-    with closing(read_inputs(arguments, "forecasting", read)) as inputs:
+    with closing(read_inputs(arguments, "forecasting")) as inputs:
         videos = with_visual(inputs, arguments, forecaster.config)
         chunks = forecast_videos(
-            forecaster, videos, ignore_labels=arguments.ignore_labels, rename=dict(arguments.map)
+            forecaster,
+            videos,
+            ignore_labels=arguments.ignore_labels,
+            rename=dict(arguments.map),
+            rollout=arguments.rollout,
         )
         if output:
             check_not_an_input(output, [*arguments.inputs, Path(arguments.model)])

@@ -2,7 +2,7 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Generator, Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -10,12 +10,16 @@ from vrf_fast.config import DEVICES
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.model_file import DEFAULT_MODEL
 from vrf_fast.text import printable
-from vrf_fast.tracks.read import find_track_files, read_tracks
+from vrf_fast.tracks.read import find_track_files, read_videos
 from vrf_fast.tracks.tracks import Tracks
 
 
 def say(message: str) -> None:
     print(f"vrf: {printable(message)}", file=sys.stderr)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def positive(text: str) -> int:
@@ -57,7 +61,7 @@ def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_input_arguments(parser: argparse.ArgumentParser) -> None:
+def add_input_arguments(parser: argparse.ArgumentParser, threads: bool = True) -> None:
     parser.add_argument(
         "inputs", nargs="+", type=Path, metavar="INPUT", help="a track file, or a folder of them"
     )
@@ -69,7 +73,8 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="OLD=NEW",
         help="rename a category or predicate of the input; can be repeated",
     )
-    parser.add_argument("--threads", type=positive, metavar="N", help="default: every core")
+    if threads:
+        parser.add_argument("--threads", type=positive, metavar="N", help="default: every core")
 
 
 def add_device_argument(parser: argparse.ArgumentParser) -> None:
@@ -86,6 +91,9 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--ignore-labels", action="store_true", help="give the model boxes only, and no relations"
     )
+    parser.add_argument(
+        "--rollout", action="store_true", help="give each step the choices at the steps before"
+    )
 
 
 def load_forecaster(arguments: argparse.Namespace) -> Forecaster:
@@ -94,14 +102,18 @@ def load_forecaster(arguments: argparse.Namespace) -> Forecaster:
 
 
 def read_inputs(
-    arguments: argparse.Namespace, activity: str, read: Callable[[Path], Tracks] = read_tracks
+    arguments: argparse.Namespace,
+    activity: str,
+    part: str | None = None,
+    inputs: Sequence[Path] = (),
 ) -> Generator[Tracks, None, None]:
     """One video at a time, with a progress bar on a terminal."""
-    files = find_track_files(arguments.inputs)
-    if len(files) > 1 and sys.stderr.isatty():
+    options = {name: getattr(arguments, name, None) for name in ("topic", "frame_size")}
+    files: Iterable[Path]
+    files = found = find_track_files(inputs or arguments.inputs)
+    if len(found) > 1 and sys.stderr.isatty():
         from tqdm import tqdm
 
-        with tqdm(files, activity, unit="file", leave=False, delay=1) as bar:
-            yield from map(read, bar)
-    else:
-        yield from map(read, files)
+        files = tqdm(files, activity, unit="file", leave=False, delay=1)
+    for file in files:
+        yield from read_videos(file, part=part, **options)

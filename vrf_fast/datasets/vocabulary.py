@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 from vrf_fast.config import NONE, PRESETS, ModelConfig, Vocabulary
 from vrf_fast.errors import VrfError
@@ -15,7 +16,7 @@ RAREST_NONE = 1 / 200
 
 
 def learn_vocabulary(
-    videos: Sequence[Tracks], every: Fraction, rename: Mapping[str, str] | None = None
+    videos: Sequence[Tracks], every: Fraction | None, rename: Mapping[str, str] | None = None
 ) -> Vocabulary:
     name = Renaming(rename)
     triples = set()
@@ -41,7 +42,7 @@ def learn_vocabulary(
     config = ModelConfig(
         architecture=replace(PRESETS["compact"], history=1),
         vocabulary=loosest,
-        every=every.as_integer_ratio(),
+        every=every.as_integer_ratio() if every else None,
     )
     names, overlaps, gaps, labels = Names(loosest, rename), False, 0, 0
     for video in videos:
@@ -49,6 +50,11 @@ def learn_vocabulary(
         overlaps |= bool((tokens.sum(1) > 1).any())
         gaps += int(tokens[:, -1].sum())
         labels += len(tokens)
+    if not every:  # a clip names its own pair, and says nothing of the reverse one
+        gaps, loosest = (
+            0,
+            replace(loosest, pairs=tuple(product(loosest.categories, loosest.categories))),
+        )
     lone = len(loosest.predicates) == 1
     has_none = overlaps or lone or NONE in predicates or gaps > RAREST_NONE * labels
     return replace(loosest, multi_label=overlaps, has_none=has_none)

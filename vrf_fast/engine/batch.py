@@ -18,6 +18,7 @@ def forecast_videos(
     *,
     ignore_labels: bool = False,
     rename: Mapping[str, str] | None = None,
+    rollout: bool = False,
 ) -> Iterator[Forecasts]:
     """Yields every video's chunks, holding one video at a time.
 
@@ -31,11 +32,11 @@ def forecast_videos(
     for tracks in videos:
         if sources.setdefault(tracks.name, tracks.source) != tracks.source:
             repeats.append(tracks.source)
-        if tracks.frame_step / tracks.fps > 1.1 * config.period:
+        if config.period and tracks.frame_step / tracks.fps > 1.1 * config.period:
             slow.append(tracks.source)
         count = 0
         for chunk in forecaster.forecast_scene(
-            Scene(tracks, config, names, ignore_labels=ignore_labels)
+            Scene(tracks, config, names, ignore_labels=ignore_labels), rollout=rollout
         ):
             count += len(chunk)
             yield chunk

@@ -26,13 +26,17 @@ class CpuSession:
     def multiply_adds(self) -> int:
         return self._core.multiply_adds
 
-    def forecast_scene(self, scene: Scene, chunk_size: int | None) -> Iterator[Forecasts]:
+    def forecast_scene(
+        self, scene: Scene, chunk_size: int | None, rollout: bool
+    ) -> Iterator[Forecasts]:
         size = (scene.config.architecture.horizon + 1) * len(scene.config.vocabulary.outputs)
         chunk_size = chunk_size or self._threads * (_CHUNK_PROBABILITIES // size + 1)
         for recording, visual in scene.blocks():
             while True:
                 with blame(scene.tracks.source):
-                    windows, probabilities = self._core.forecast(recording, visual, chunk_size)
+                    windows, probabilities = self._core.forecast(
+                        recording, visual, chunk_size, rollout
+                    )
                 yield Forecasts(probabilities, scene, windows)
                 if recording.paused:
                     break

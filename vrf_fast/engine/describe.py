@@ -15,13 +15,14 @@ def describe(forecaster: Forecaster) -> str:
     objects: dict[str, list[str]] = {}
     for subject, object_ in words.pairs:
         objects.setdefault(subject, []).append(object_)
+    clock = f"every {config.period} s" if config.every else "a dataset's own"
     facts = {
         "model": forecaster.source,
         "categories": ", ".join(words.categories),
         "pairs": "\n".join(f"{subject}: {', '.join(names)}" for subject, names in objects.items()),
         "predicates": ", ".join(words.outputs)
         + (" (several at once)" if words.multi_label else " (one at a time)"),
-        "key frames": f"every {config.period} s; reads {shape.history}, forecasts {shape.horizon}",
+        "key frames": f"{clock}; reads {shape.history}, forecasts {shape.horizon}",
         "features": ", ".join(shape.features) + f" ({config.backbone})" * bool(config.backbone),
         "size": (
             f"{sum(w.size for w in model.weights.values()):,} weights; d_graph {shape.d_graph}, "

@@ -114,6 +114,7 @@ class Forecaster:
         ignore_labels: bool = False,
         rename: Mapping[str, str] | None = None,
         video: str | os.PathLike[str] | None = None,
+        rollout: bool = False,
     ) -> Forecasts:
         """Forecasts every pair at every key frame.
 
@@ -121,9 +122,11 @@ class Forecaster:
             ignore_labels: Use only the boxes, even if the tracks have relations.
             rename: The model's names for some of the tracks' categories or predicates.
             video: A video file or a folder of images, for a model that uses visual features.
+            rollout: Give each step the choices at the steps before, as the paper does. Its
+                probabilities then hold only if those choices are right.
         """
         scene = self._scene(tracks, ignore_labels, rename, video)
-        return Forecasts.joined(list(self.forecast_scene(scene, sys.maxsize)))
+        return Forecasts.joined(list(self.forecast_scene(scene, sys.maxsize, rollout)))
 
     def forecast_chunks(
         self,
@@ -132,6 +135,7 @@ class Forecaster:
         ignore_labels: bool = False,
         rename: Mapping[str, str] | None = None,
         video: str | os.PathLike[str] | None = None,
+        rollout: bool = False,
         chunk_size: int | None = None,
     ) -> Iterator[Forecasts]:
         """The same as `forecast`, in bounded memory.
@@ -141,12 +145,16 @@ class Forecaster:
         """
         if chunk_size is not None and chunk_size < 1:
             raise VrfError(f"chunk_size is {chunk_size}; it must be at least 1")
-        return self.forecast_scene(self._scene(tracks, ignore_labels, rename, video), chunk_size)
+        return self.forecast_scene(
+            self._scene(tracks, ignore_labels, rename, video), chunk_size, rollout
+        )
 
-    def forecast_scene(self, scene: Scene, chunk_size: int | None = None) -> Iterator[Forecasts]:
+    def forecast_scene(
+        self, scene: Scene, chunk_size: int | None = None, rollout: bool = False
+    ) -> Iterator[Forecasts]:
         """`forecast_chunks` for callers that match names themselves. Yields at least one chunk."""
         session = self._session()
-        yield from session.forecast_scene(scene, chunk_size)
+        yield from session.forecast_scene(scene, chunk_size, rollout)
         self._idle.append(session)
 
     def forecast_windows(

@@ -51,9 +51,9 @@ def _read(path: Path) -> tuple[Header, Tensors]:
         if not text:
             raise VrfError("a safetensors file, but not a vrf-fast model")
         version = msgspec.json.decode(text, type=_Version).format_version
-        if version != FORMAT_VERSION:
+        if not 1 <= version <= FORMAT_VERSION:
             raise VrfError(
-                f"the model has format version {version}, and this vrf-fast reads version "
+                f"the model has format version {version}, and this vrf-fast reads versions 1 to "
                 f"{FORMAT_VERSION}" + "; upgrade vrf-fast" * (version > FORMAT_VERSION)
             )
         names = file.keys()

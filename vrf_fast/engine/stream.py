@@ -42,6 +42,8 @@ class Stream:
         self._predicate = _numbering("predicate", names.find_predicate, words.outputs)
         self._config = config
         with blame("the stream"):
+            if not config.every:
+                raise VrfError(_core.NO_CLOCK)
             self._core = _core.Stream(weights, *config.every, *frame_size, max_tracks)
         self._ids, self._lock, self._was_slow = _Ids(), threading.Lock(), False
 

@@ -1,9 +1,9 @@
-"""Forecasts that use nothing but the present label. Where it is unknown, they give the prior."""
+"""Forecasts that use nothing but labels. Where the present one is unknown, most give the prior."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from vrf_fast.evaluation.metrics import Cases, Floats
+from vrf_fast.evaluation.cases import Cases, Floats
 
 _SMOOTHING = 0.1
 
@@ -39,3 +39,13 @@ def transition_forecast(cases: Cases, counts: NDArray[np.float32]) -> Floats:
 def repeat_forecast(cases: Cases, counts: NDArray[np.float32]) -> Floats:
     prior = transition_forecast(cases, counts)
     return np.where(cases.present_known[:, None], cases.present, prior)
+
+
+def pattern_forecast(cases: Cases, counts: NDArray[np.float32]) -> Floats:
+    """Knows only that the paper's labels run A A B B: one repeats once, and then gives way."""
+    outputs = cases.present.shape[1]
+    runs_later = ((cases.step + cases.repeated) // 2)[:, None]
+    other = ~cases.present / max(outputs - 1, 1)
+    forecast = np.select([runs_later == 0, runs_later == 1], [cases.present, other], 1 / outputs)
+    # Otherwise every tie would go to the first predicate.
+    return forecast * (1 - 1e-6 * np.random.default_rng(0).random(forecast.shape))

@@ -1,4 +1,4 @@
-"""Scores a model on annotated tracks, beside two baselines."""
+"""Scores a model on annotated tracks, beside baselines."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,18 +7,21 @@ import msgspec
 import numpy as np
 
 from vrf_fast.config import NONE, Vocabulary, canonical
-from vrf_fast.datasets.splits import source_video
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.errors import VrfError, VrfWarning, listing
-from vrf_fast.evaluation.baselines import repeat_forecast, transition_forecast
-from vrf_fast.evaluation.cases import joined, scene_cases
-from vrf_fast.evaluation.metrics import Cases, Floats, Scorer
+from vrf_fast.evaluation.baselines import pattern_forecast, repeat_forecast, transition_forecast
+from vrf_fast.evaluation.bootstrap import RESAMPLES, intervals
+from vrf_fast.evaluation.cases import Casebook, Cases, Floats, groups
+from vrf_fast.evaluation.metrics import Scorer
+from vrf_fast.evaluation.recall import Recall
+from vrf_fast.evaluation.warning import EarlyWarning, early_warning
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks
 
+FALSE_ALARMS = 0.05
 Scores = dict[str, float]
-"""accuracy, log_loss, map, event_map and change_ap. NaN where there is nothing to measure."""
+"""By metric. NaN where there is nothing to measure."""
 
 
 class Result(msgspec.Struct):
@@ -27,6 +30,7 @@ class Result(msgspec.Struct):
     steps: dict[int, Scores]
     average_precision: dict[str, float]
     """Of each predicate, pooled."""
+    early_warning: EarlyWarning
 
 
 class Evaluation(msgspec.Struct):
@@ -35,8 +39,10 @@ class Evaluation(msgspec.Struct):
     cases: int
     labels_given: bool
     events: tuple[str, ...]
+    seconds_ahead: list[float]
+    """Of each step."""
     results: dict[str, Result]
-    """For `model`, `transition_counts` and `repeat_last`."""
+    """For `model`, `transition_counts`, `repeat_last` and, on a dataset's clips, `pattern`."""
     interval: dict[str, tuple[float, float]]
     """95% intervals of the model's pooled scores, from a bootstrap over source videos."""
 
@@ -48,13 +54,18 @@ def evaluate(
     ignore_labels: bool = False,
     events: Sequence[str] | None = None,
     rename: Mapping[str, str] | None = None,
-    resamples: int = 200,
+    rollout: bool = False,
+    false_alarms: float = FALSE_ALARMS,
+    resamples: int = RESAMPLES,
 ) -> Evaluation:
     """The baselines always get the present label; the model does unless `ignore_labels`."""
-    words, counts = forecaster.config.vocabulary, forecaster.model.transitions
+    if not 0 <= false_alarms < 1:
+        raise VrfError(f"the rate of false alarms is {false_alarms}; it must be in [0, 1)")
+    config, counts = forecaster.config, forecaster.model.transitions
+    words, seconds_ahead = config.vocabulary, config.seconds_ahead().tolist()
     chosen = choose_events(words, events) if events else forecaster.model.events
-    every_case, forecast, video_count, windows = _forecast(
-        forecaster, videos, ignore_labels, rename
+    every_case, forecast, video_count = _forecast(
+        forecaster, videos, ignore_labels, rename, rollout
     )
     future = every_case.step > 0
     cases = every_case.where(future)
@@ -66,24 +77,37 @@ def evaluate(
         steps = {}
         for step in np.unique(some.step).tolist():
             at = some.step == step
-            steps[step] = scorer(some.where(at), probabilities[at]).scores(np.ones(at.sum()))
+            own, ones = (some.where(at), probabilities[at]), np.ones(at.sum())
+            steps[step] = scorer(*own).scores(ones) | Recall(*own, len(words.predicates)).scores(
+                ones
+            )
         ones = np.ones(len(cases.step))
-        precisions = pooled.class_precisions(ones).tolist()
-        return Result(pooled.scores(ones), steps, dict(zip(words.outputs, precisions, strict=True)))
+        precisions = dict(zip(words.outputs, pooled.class_precisions(ones).tolist(), strict=True))
+        warning = early_warning(
+            some, probabilities, words.multi_label, false_alarms, seconds_ahead[1]
+        )
+        return Result(pooled.scores(ones), steps, precisions, warning)
 
     model = scorer(cases, forecast[future])
     results = {"model": result(every_case, forecast, model)}
-    for name, baseline in (
-        ("transition_counts", transition_forecast),
-        ("repeat_last", repeat_forecast),
-    ):
+    baselines = {"transition_counts": transition_forecast, "repeat_last": repeat_forecast}
+    if not (config.every or words.multi_label):
+        baselines["pattern"] = pattern_forecast
+    for name, baseline in baselines.items():
         probabilities = baseline(cases, counts)
-        results[name] = result(cases, probabilities, scorer(cases, probabilities))
-    for scores in results["repeat_last"].pooled, *results["repeat_last"].steps.values():
-        scores["log_loss"] = np.nan  # it is certain, so one miss makes its loss infinite
-    interval = _bootstrap(model, cases, resamples)
+        own = results[name] = result(cases, probabilities, scorer(cases, probabilities))
+        if baseline is not transition_forecast:
+            for scores in own.pooled, *own.steps.values():
+                scores["log_loss"] = np.nan  # it is certain, so one miss makes its loss infinite
     return Evaluation(
-        video_count, windows, len(cases.step), not ignore_labels, chosen, results, interval
+        videos=video_count,
+        windows=int(groups(every_case.video, every_case.pair, every_case.slot).max()) + 1,
+        cases=len(cases.step),
+        labels_given=not ignore_labels,
+        events=chosen,
+        seconds_ahead=seconds_ahead,
+        results=results,
+        interval=intervals(model.scores, cases, resamples),
     )
 
 
@@ -102,46 +126,25 @@ def _forecast(
     videos: Iterable[Tracks],
     ignore_labels: bool,
     rename: Mapping[str, str] | None,
-) -> tuple[Cases, Floats, int, int]:
-    """The cases, their probabilities, and the numbers of videos and of windows."""
+    rollout: bool,
+) -> tuple[Cases, Floats, int]:
+    """The cases, their probabilities, and the number of videos."""
     config = forecaster.config
     names, uncounted = Names(config.vocabulary, rename), Names(config.vocabulary, rename)
-    sources: dict[str, int] = {}
-    parts, forecasts, windows = [], [], 0
+    book, forecasts = Casebook(), []
     for tracks in videos:
         scene = Scene(tracks, config, names)
-        video = sources.setdefault(source_video(tracks.name), len(sources))
-        cases, scored = scene_cases(scene, video, first_step=0)
-        windows += int(scored.any(1).sum())
+        scored = book.add(scene, int(not ignore_labels), tracks.targets)
         if ignore_labels:
             scene = Scene(tracks, config, uncounted, ignore_labels=True)
-        else:
-            cases, scored[:, 0] = cases.where(cases.step > 0), False
-        chunks = [chunk.probabilities for chunk in forecaster.forecast_scene(scene)]
-        forecasts.append(np.concatenate(chunks)[scored])
-        parts.append(cases)
+        chunks = forecaster.forecast_scene(scene, rollout=rollout)
+        forecasts.append(np.concatenate([chunk.probabilities for chunk in chunks])[scored])
     notes = names.report()
-    if not any(cases.step.any() for cases in parts):
+    if not any(cases.step.any() for cases in book.parts):
         raise VrfError(
             f"{names.place}: nothing to score. It takes relations, with the model's predicates "
             f"({listing(config.vocabulary.outputs)}), that last past a pair's first key frame"
         )
     for note in notes:
         warnings.warn(note, VrfWarning, stacklevel=3)
-    return joined(parts), np.concatenate(forecasts), len(parts), windows
-
-
-def _bootstrap(scorer: Scorer, cases: Cases, resamples: int) -> dict[str, tuple[float, float]]:
-    sources, source = np.unique(cases.video, return_inverse=True)
-    if len(sources) < 2 or not resamples:
-        return {}
-    equal = np.full(len(sources), 1 / len(sources))
-    draws = np.random.default_rng(0).multinomial(len(sources), equal, resamples).astype(float)
-    samples = [scorer.scores(draw[source]) for draw in draws]
-    intervals = {}
-    for metric in samples[0]:
-        values = [sample[metric] for sample in samples if not np.isnan(sample[metric])]
-        if values:
-            low, high = np.percentile(values, [2.5, 97.5]).tolist()
-            intervals[metric] = low, high
-    return intervals
+    return book.cases(), np.concatenate(forecasts), len(forecasts)

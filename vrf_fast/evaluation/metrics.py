@@ -1,30 +1,14 @@
 """The metrics. Each takes a weight for every case, so that a bootstrap sorts only once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
-Flags = NDArray[np.bool_]
+from vrf_fast.evaluation.cases import Cases, Flags, Floats
 
 _SMALLEST_PROBABILITY = 1e-7
-
-
-@dataclass(frozen=True)
-class Cases:
-    """A case is one window at one step, with a known label. Arrays are (case, predicate)."""
-
-    truth: Flags
-    present: Flags
-    """The label at step 0."""
-    present_known: Flags
-    step: NDArray[np.integer]
-    video: NDArray[np.integer]
-
-    def where(self, chosen: Flags) -> "Cases":
-        return Cases(*(column[chosen] for column in vars(self).values()))
+CALIBRATION_BINS = 15
 
 
 class Ranking:
@@ -60,13 +44,15 @@ class Scorer:
         self._correct = truth[every, p.argmax(1)]
         known = np.flatnonzero(cases.present_known & (cases.step > 0))
         now = cases.present[known]
+        flips, flipped = flip_probabilities(now, p[known], multi_label), truth[known] != now
         if multi_label:
             self._loss = _surprise(np.where(truth, p, 1 - p)).mean(1)
-            flips, case = np.where(now, 1 - p[known], p[known]), known.repeat(p.shape[1])
-            self._change = Ranking(flips.ravel(), (truth[known] != now).ravel(), case)
         else:
-            self._loss = _surprise(p[truth])
-            self._change = Ranking(1 - p[known][now].astype(float), ~truth[known][now], known)
+            self._loss, flipped = _surprise(p[truth]), flipped.any(1)
+        self._change = Ranking(flips.ravel(), flipped.ravel(), known.repeat(flips.shape[1]))
+        confidence = p.max(1)
+        self._bin = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], confidence)
+        self._excess = confidence - self._correct
         self._classes = [Ranking(p[:, i], truth[:, i], every) for i in range(p.shape[1])]
 
     def class_precisions(self, weights: Floats) -> Floats:
@@ -75,13 +61,23 @@ class Scorer:
     def scores(self, weights: Floats) -> dict[str, float]:
         """NaN where a metric has nothing to measure."""
         precisions = self.class_precisions(weights)
+        gaps = np.bincount(self._bin, self._excess * weights)
         return {
             "accuracy": float(np.average(self._correct, weights=weights)),
             "log_loss": float(np.average(self._loss, weights=weights)),
             "map": _mean_of_known(precisions),
             "event_map": _mean_of_known(precisions[self._events]),
             "change_ap": self._change.average_precision(weights),
+            "calibration_error": float(abs(gaps).sum() / weights.sum()),
         }
+
+
+def flip_probabilities(present: Flags, probabilities: Floats, multi_label: bool) -> Floats:
+    """That the label will differ: (case, 1), or with several at once (case, predicate)."""
+    if multi_label:
+        return np.where(present, 1 - probabilities, probabilities)
+    flips: Floats = 1 - probabilities[present].astype(float)[:, None]
+    return flips
 
 
 def _surprise(probability: Floats) -> Floats:

@@ -4,14 +4,19 @@ import math
 
 from vrf_fast.errors import listing
 from vrf_fast.evaluation.evaluate import Evaluation, Scores
+from vrf_fast.evaluation.recall import RANKS
 from vrf_fast.text import columns, printable
 
-_HEADINGS = {
+HEADINGS = {
     "accuracy": "accuracy",
     "log_loss": "log loss",
     "event_map": "event mAP",
     "change_ap": "change AP",
     "map": "mAP",
+    "calibration_error": "calibration",
+}
+_RECALLS = {f"recall_at_{k}": f"R@{k}" for k in RANKS} | {
+    f"mean_recall_at_{k}": f"mR@{k}" for k in RANKS
 }
 
 
@@ -21,38 +26,55 @@ def report(evaluation: Evaluation) -> str:
     opening = (
         f"{evaluation.videos:,} videos, {evaluation.windows:,} windows, {evaluation.cases:,} "
         f"cases.\nThe model is given {given}; the baselines, the present label.\n"
-        f"Events: {printable(listing(evaluation.events))}. All but log loss are percentages."
+        f"Events: {printable(listing(evaluation.events))}.\n"
+        "All but log loss, calibration error and leads are percentages."
     )
 
-    pooled = [["steps 1 and on", *_HEADINGS.values()]]
+    pooled = [["steps 1 and on", *HEADINGS.values()]]
     for name, result in results.items():
-        pooled.append([name, *_figures(result.pooled)])
+        pooled.append([name, *_figures(result.pooled, HEADINGS)])
         if name == "model" and evaluation.interval:
-            pooled.append(["  95% interval", *(_interval(evaluation, m) for m in _HEADINGS)])
+            pooled.append(["  95% interval", *(_interval(evaluation, m) for m in HEADINGS)])
 
-    by_step = [["by step", *_HEADINGS.values()]] + [
-        [f"{step}  {name}", *_figures(result.steps[step])]
-        for step in results["model"].steps
-        for name, result in results.items()
-        if step in result.steps
-    ]
+    def by_step(headings: dict[str, str]) -> list[list[str]]:
+        return [["by step", *headings.values()]] + [
+            [f"{_when(evaluation, step)}  {name}", *_figures(result.steps[step], headings)]
+            for step in results["model"].steps
+            for name, result in results.items()
+            if step in result.steps
+        ]
+
+    changes = results["model"].early_warning.changes
+    early = [[f"of {changes:,} changes", "false alarms", "called", "lead, steps", "seconds"]]
+    for name, result in results.items():
+        warning = result.early_warning
+        shares = (figure("share", share) for share in (warning.false_alarms, warning.called))
+        leads = (figure("lead", lead) for lead in (warning.lead_steps, warning.lead_seconds))
+        early.append([name, *shares, *leads])
     by_predicate = [["average precision", *results]] + [
-        [predicate, *(_figure("ap", r.average_precision[predicate]) for r in results.values())]
+        [predicate, *(figure("ap", r.average_precision[predicate]) for r in results.values())]
         for predicate, precision in results["model"].average_precision.items()
         if not math.isnan(precision)
     ]
-    return "\n\n".join([opening, *map(columns, (pooled, by_step, by_predicate))])
+    tables = pooled, by_step(HEADINGS), by_step(_RECALLS), early, by_predicate
+    return "\n\n".join([opening, *map(columns, tables)])
 
 
-def _figure(metric: str, value: float) -> str:
+def figure(metric: str, value: float) -> str:
     if math.isnan(value):
         return "-"
-    return f"{value:.3f}" if metric == "log_loss" else f"{100 * value:.1f}"
+    digits = {"log_loss": 3, "calibration_error": 3, "lead": 2}.get(metric)
+    return f"{value:.{digits}f}" if digits else f"{100 * value:.1f}"
 
 
-def _figures(scores: Scores) -> list[str]:
-    return [_figure(metric, scores[metric]) for metric in _HEADINGS]
+def _figures(scores: Scores, headings: dict[str, str]) -> list[str]:
+    return [figure(metric, scores[metric]) for metric in headings]
+
+
+def _when(evaluation: Evaluation, step: int) -> str:
+    seconds = evaluation.seconds_ahead[step]
+    return str(step) if math.isnan(seconds) else f"{step} ({seconds:.2f} s)"
 
 
 def _interval(evaluation: Evaluation, metric: str) -> str:
-    return "-".join(_figure(metric, end) for end in evaluation.interval.get(metric, [math.nan]))
+    return "-".join(figure(metric, end) for end in evaluation.interval.get(metric, [math.nan]))

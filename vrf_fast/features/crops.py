@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrf_fast.config import Vocabulary
-from vrf_fast.tracks.key_frames import clock_key_frames
+from vrf_fast.tracks.key_frames import key_frames_of
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.tracks import Tracks
 
@@ -36,7 +36,7 @@ class Crops:
 
 def wanted_crops(
     tracks: Tracks,
-    every: Fraction,
+    every: Fraction | None,
     vocabulary: Vocabulary | None = None,
     rename: Mapping[str, str] | None = None,
 ) -> Crops:
@@ -44,7 +44,7 @@ def wanted_crops(
     category, paired = np.zeros(len(tracks.ids), np.int32), np.ones((1, 1), bool)
     if vocabulary:
         category, paired = Names(vocabulary, rename).categories(tracks), vocabulary.pair_matrix()
-    rows = clock_key_frames(tracks, every).locate(tracks.frames)[0]
+    rows = key_frames_of(tracks, every).locate(tracks.frames)[0]
     rows = rows[category[tracks.track[rows]] >= 0]
     frames, kind = tracks.frames[rows], category[tracks.track[rows]]
 

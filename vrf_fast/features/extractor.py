@@ -115,7 +115,7 @@ class Extractor:
 
 def _check_rate(tracks: Tracks, video: Video) -> None:
     """A wrong rate alone may be a slip in the metadata; with a wrong length too, it is not."""
-    if not video.rate or not video.count or abs(video.rate / tracks.fps - 1) <= 0.1:
+    if not (video.rate and video.count and abs(video.rate / tracks.fps - 1) > 0.1):
         return
     if abs(video.count - tracks.frame_count) > 0.05 * video.count:
         raise VrfError(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from vrf_fast.config import Vocabulary
+from vrf_fast.config import DEFAULT_EVERY, Vocabulary
 from vrf_fast.errors import VrfError, blame
 from vrf_fast.features.cache import FeatureCache
 from vrf_fast.features.crops import wanted_crops
@@ -32,7 +32,7 @@ from vrf_fast.tracks.tracks import Tracks
 class Filler:
     extractor: Extractor
     cache: FeatureCache
-    every: Fraction = Fraction(1, 3)
+    every: Fraction | None = DEFAULT_EVERY
     vocabulary: Vocabulary | None = None
     """With one, only its pairs are extracted."""
     rename: Mapping[str, str] | None = None

@@ -33,14 +33,14 @@ class VideoFolder:
 
     def find(self, tracks: Tracks) -> Path:
         """By the video's name, or else by the track file's."""
-        for name in (tracks.name, Path(tracks.source).stem):
+        for name in (tracks.video, Path(tracks.source).stem):
             found = list(self._named.get(name, {}).values())
             if len(found) > 1:
                 raise VrfError(f"{tracks.source}: more than one video fits: {listing(found)}")
             if found:
                 return found[0]
         raise VrfError(
-            f"{tracks.source}: no video or folder of images named {tracks.name} in {self._folder}"
+            f"{tracks.source}: no video or folder of images named {tracks.video} in {self._folder}"
         )
 
     def _add(self, path: Path) -> None:

@@ -50,13 +50,13 @@ class Embedder(nn.Module):
         scaled = vectors / vectors.square().nanmean().sqrt().clamp(min=1e-12)
         self.category.weight.copy_(torch.where(vectors.isnan(), self.category.weight, scaled))
 
-    def embed_selection(self, chosen: Selection) -> Tensor:
-        """(m, d_model)"""
+    def stars(self, chosen: Selection) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The arguments of `embed_stars`."""
         features, now = self.squash(chosen.link_features), chosen.stars[0]
         own = self.project(chosen.node_visual)
         nodes = self.node_input(chosen.node_motion, chosen.node_category, own)
         links = self.link_input(features, self.project(chosen.link_visual))
-        return self.embed_stars(
+        return (
             torch.cat([nodes, links]),
             chosen.stars,
             features[now[:, 1] - len(nodes)],
@@ -138,6 +138,10 @@ class Embedder(nn.Module):
 
     def join_up(self, convolved: Tensor, features: Tensor, categories: Tensor) -> Tensor:
         x = self.ops.linear(convolved.flatten(-2), self.join.weight, self.join.bias)
+        return self.add_pair(x, features, categories)
+
+    def add_pair(self, x: Tensor, features: Tensor, categories: Tensor) -> Tensor:
+        """Adds the projections of the geometry and the categories."""
         if "geometry" in self.features:
             x = self.ops.linear(
                 features[..., :GEOMETRY_WIDTH], self.join_geometry.weight, residual=x

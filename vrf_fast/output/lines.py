@@ -27,15 +27,20 @@ def write_json_lines(file: BinaryIO, chunks: Iterable[Forecasts], top: int | Non
         _write(file, Rows(chunk, top), leads, "}\n", json.dumps)
 
 
-def _csv_cell(text: str) -> str:
+def _csv_cell(text: str | None) -> str:
     """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    text = text or ""
     text = "'" * text.lstrip().startswith(("=", "+", "-", "@")) + text
     plain = text.isprintable() and not {*text} & {*'",;'}
     return text if plain else '"' + text.replace('"', '""') + '"'
 
 
 def _write(
-    file: BinaryIO, rows: Rows, leads: Mapping[str, str], end: str, escape: Callable[[str], str]
+    file: BinaryIO,
+    rows: Rows,
+    leads: Mapping[str, str],
+    end: str,
+    escape: Callable[[str | None], str],
 ) -> None:
     """A line is each column's lead and value, and then `end`."""
 

@@ -35,7 +35,7 @@ class _Layout:
         *tracks, subject, object_ = _padded([*tracks, "subject", "object"])
         self._tracks = pa.array(tracks)
 
-        steps = ["now", *(f"+{seconds:.2f} s" for seconds in first.seconds_ahead[1:])]
+        steps = scene.config.step_names()
         cells = [
             f"{percent:3}% {name}"
             for name in map(printable, first.predicates)
@@ -51,12 +51,9 @@ class _Layout:
     def lines(self, chunk: Forecasts, top: int) -> pa.Array:
         chosen = likeliest(chunk.probabilities, top)
         percent = np.rint(100 * np.take_along_axis(chunk.probabilities, chosen, -1)).astype(int)
-        seconds, hundredths = np.divmod(np.rint(100 * chunk.time).astype(int), 100)
         heads = concatenate(
             _right(chunk.frame, 8),
-            _right(seconds, self._time_width - 3),
-            ".",
-            _right(hundredths, 2, "0"),
+            self._times(chunk),
             "  ",
             self._tracks.take(chunk.windows["subject"]),
             self._tracks.take(chunk.windows["object"]),
@@ -67,6 +64,12 @@ class _Layout:
             *(self._cells.take(step.ravel()) for step in cells),
         )
         return concatenate(pc.utf8_rtrim(line, " "), "\n")
+
+    def _times(self, chunk: Forecasts) -> pa.Array | str:
+        if np.isnan(chunk.time).any():
+            return "-".rjust(self._time_width)
+        seconds, hundredths = np.divmod(np.rint(100 * chunk.time).astype(int), 100)
+        return concatenate(_right(seconds, self._time_width - 3), ".", _right(hundredths, 2, "0"))
 
 
 def _padded(cells: list[str]) -> list[str]:

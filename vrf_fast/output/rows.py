@@ -56,14 +56,14 @@ class Rows:
         step, predicate = np.divmod(np.arange(steps * predicates), predicates)
         self.of_choice = {
             "step": pa.array(step, pa.int32()),
-            "seconds_ahead": pa.array(forecasts.seconds_ahead[step]),
+            "seconds_ahead": _seconds(forecasts.seconds_ahead[step]),
             "predicate": _names(predicate, forecasts.predicates),
         }
         self.of_forecast = {
             "video": _names(np.zeros(count, np.int32), [forecasts.video]),
             "frame": pa.array(forecasts.frame),
-            "time": pa.array(forecasts.time),
-            "seconds_since_seen": pa.array(forecasts.seconds_since_seen),
+            "time": _seconds(forecasts.time),
+            "seconds_since_seen": _seconds(forecasts.seconds_since_seen),
         }
         scene = forecasts.scene
         for role in ("subject", "object"):
@@ -82,6 +82,10 @@ class Rows:
             "probability": self.probability,
         }
         return pa.table({name: columns[name] for name in COLUMNS})
+
+
+def _seconds(values: NDArray[np.float64]) -> pa.Array:
+    return pa.array(values, mask=np.isnan(values))
 
 
 def _names(numbers: NDArray[Any], names: Any) -> pa.Array:

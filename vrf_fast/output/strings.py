@@ -8,12 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 
-def as_text(column: pa.Array, escape: Callable[[str], str]) -> pa.Array:
-    """Names go through `escape`, once each. Numbers get their shortest exact form."""
+def as_text(column: pa.Array, escape: Callable[[str | None], str]) -> pa.Array:
+    """Names and nulls go through `escape`, once each. Numbers get their shortest exact form."""
     if pa.types.is_dictionary(column.type):
         names = pa.array(map(escape, column.dictionary.to_pylist()), pa.string())
         return names.take(column.indices)
     text = column.cast(pa.string())
+    if column.null_count:
+        text = text.fill_null(escape(None))
     if not pa.types.is_floating(column.type):
         return text
     # Readers guess a column's type from its first rows, where every time is 0.

@@ -1,4 +1,4 @@
-"""Picks a video's key frames by the clock."""
+"""Picks a video's key frames."""
 
 from fractions import Fraction
 from typing import NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vrf_fast import _core
+from vrf_fast.errors import VrfError
 from vrf_fast.tracks.tracks import Tracks
 
 
@@ -22,6 +23,18 @@ class KeyFrames(NamedTuple):
         return rows, position[rows]
 
 
+def key_frames_of(tracks: Tracks, every: Fraction | None) -> KeyFrames:
+    """Its own, or else the clock's."""
+    if tracks.key_frames is not None:
+        return KeyFrames(tracks.key_frames, np.arange(len(tracks.key_frames)))
+    if every is None:
+        raise VrfError(
+            f"{tracks.source}: the model has no clock, since it was trained on a dataset's own key "
+            "frames; it takes only files from `vrf dataset build`"
+        )
+    return clock_key_frames(tracks, every)
+
+
 def clock_key_frames(tracks: Tracks, every: Fraction, *, offset_seconds: float = 0) -> KeyFrames:
     """The first frame of each slot of `every` seconds, on a clock set ahead by `offset_seconds`."""
     first = tracks.frames[0] % tracks.frame_step if len(tracks.frames) else 0
@@ -32,7 +45,7 @@ def clock_key_frames(tracks: Tracks, every: Fraction, *, offset_seconds: float =
     return KeyFrames(frames[positions], slots)
 
 
-def too_slow(every: Fraction) -> str:
+def too_slow(every: Fraction | None) -> str:
     return (
         f"frames come less often than the model's key frames, every {every} s, so it misses "
         "motion. Check that times are in seconds, or train a model with a longer --every"

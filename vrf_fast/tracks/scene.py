@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from vrf_fast import _core
 from vrf_fast.config import ModelConfig
 from vrf_fast.errors import VrfError, blame
-from vrf_fast.tracks.key_frames import KeyFrames, clock_key_frames
+from vrf_fast.tracks.key_frames import KeyFrames, key_frames_of
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.tracks import Tracks
 from vrf_fast.tracks.visual import VisualFeatures, check_visual
@@ -59,7 +59,12 @@ class Scene:
         key_frames: KeyFrames | None = None,
     ) -> None:
         self.tracks, self.config = tracks, config
-        self.key_frames = key_frames or clock_key_frames(tracks, config.period)
+        if config.every and tracks.key_frames is not None:
+            raise VrfError(
+                f"{tracks.source}: it has its own key frames, and the model takes one every "
+                f"{config.period} s; use a model that was trained on such a dataset"
+            )
+        self.key_frames = key_frames or key_frames_of(tracks, config.period)
         self.categories = names.categories(tracks)
 
         rows, key_frame = self.key_frames.locate(tracks.frames)

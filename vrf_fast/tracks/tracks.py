@@ -49,7 +49,11 @@ class Tracks:
     Attributes:
         ids, categories: One for each track, by rising id.
         frames, track, boxes: One for each row, by frame and then track. `track` indexes `ids`.
+        key_frames, video, targets: See `Clip`.
     """
+
+    key_frames: NDArray[np.int64] | None = None
+    targets: int | None = None
 
     def __init__(
         self,
@@ -68,7 +72,7 @@ class Tracks:
         name: str = "tracks",
         source: str | None = None,
     ) -> None:
-        self.name, self.source = name, source or name
+        self.name, self.video, self.source = name, name, source or name
         self.frame_size, self.frame_step, self.visual = frame_size, frame_step, visual
         self.times = None if times is None else np.array(times, np.float64)
         with blame(self.source):

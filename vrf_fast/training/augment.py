@@ -7,7 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from vrf_fast.config import ModelConfig
-from vrf_fast.tracks.key_frames import clock_key_frames
+from vrf_fast.tracks.key_frames import KeyFrames, clock_key_frames
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks
@@ -18,12 +18,7 @@ LOST = 0.05
 
 
 def augmented(tracks: Tracks, config: ModelConfig, names: Names, rng: np.random.Generator) -> Scene:
-    speed = Fraction(round(1000 * np.exp(rng.uniform(-SPEED, SPEED))), 1000)
-    # Slots shorter than a frame would leave empty ones that real input does not have.
-    frame = Fraction(tracks.frame_step / tracks.fps).limit_denominator(10**6)
-    every = max(config.period * speed, min(config.period, frame))
-    key_frames = clock_key_frames(tracks, every, offset_seconds=rng.uniform(0, float(every)))
-    scene = Scene(tracks, config, names, key_frames=key_frames)
+    scene = Scene(tracks, config, names, key_frames=_key_frames(tracks, config.period, rng))
     scene.keep_sightings(rng.random(len(scene.sightings)) >= LOST * rng.uniform(0, 2))
 
     corners, track = scene.sightings["box"].reshape(-1, 2, 2), scene.sightings["track"]
@@ -39,6 +34,18 @@ def augmented(tracks: Tracks, config: ModelConfig, names: Names, rng: np.random.
         corners[..., 0] *= -1
     scene.sightings["box"] = np.sort(corners, axis=1).reshape(-1, 4)
     return scene
+
+
+def _key_frames(
+    tracks: Tracks, period: Fraction | None, rng: np.random.Generator
+) -> KeyFrames | None:
+    if period is None:
+        return None
+    speed = Fraction(round(1000 * np.exp(rng.uniform(-SPEED, SPEED))), 1000)
+    # Slots shorter than a frame would leave empty ones that real input does not have.
+    frame = Fraction(tracks.frame_step / tracks.fps).limit_denominator(10**6)
+    every = max(period * speed, min(period, frame))
+    return clock_key_frames(tracks, every, offset_seconds=rng.uniform(0, float(every)))
 
 
 def _sided(names: Sequence[str]) -> bool:

@@ -25,19 +25,25 @@ class _Progress(msgspec.Struct):
     steps: int
     best_epoch: int
     best_loss: str  # JSON has no infinity
+    halvings: int = 0
 
 
 class Checkpoint:
     def __init__(self, path: Path, options: TrainingOptions, videos: Sequence[Tracks]) -> None:
         check_writable(path)
-        self._path, self._fingerprint = path, _fingerprint(options, videos)
+        self._path, self._fingerprint = path, fingerprint(options, videos)
 
     def save(self, run: Run) -> None:
         tensors = dict(_networks(run).state_dict())
         for parameter, state in run.optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer.{parameter}.{name}": value for name, value in state.items()}
         progress = _Progress(
-            self._fingerprint, run.epoch, run.steps, run.best_epoch, repr(run.best_loss)
+            self._fingerprint,
+            run.epoch,
+            run.steps,
+            run.best_epoch,
+            repr(run.best_loss),
+            run.halvings,
         )
         metadata = {"progress": msgspec.json.encode(progress).decode()}
         with replacing(self._path) as file:
@@ -61,7 +67,7 @@ class Checkpoint:
             cause = str(error).splitlines()[0]
             raise VrfError(f"{self._path}: a damaged checkpoint ({cause}). {_ADVICE}") from None
         run.epoch, run.steps, run.best_epoch = progress.epoch, progress.steps, progress.best_epoch
-        run.best_loss = float(progress.best_loss)
+        run.best_loss, run.halvings = float(progress.best_loss), progress.halvings
 
 
 def _networks(run: Run) -> nn.Module:
@@ -77,7 +83,7 @@ def _load(run: Run, tensors: dict[str, Tensor]) -> None:
     run.optimizer.load_state_dict({**run.optimizer.state_dict(), "state": state})
 
 
-def _fingerprint(options: TrainingOptions, videos: Sequence[Tracks]) -> str:
+def fingerprint(options: object, videos: Sequence[Tracks]) -> str:
     digest = hashlib.sha256(repr(options).encode())
     for video in videos:
         facts = (video.name, video.fps, video.frame_size, video.frame_count, video.frame_step)

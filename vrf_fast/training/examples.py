@@ -31,6 +31,8 @@ class Batch(NamedTuple):
     """(n, T + 1, 14): how the pair's geometry will have changed."""
     seen: Tensor
     """(n, T + 1): where that is known."""
+    window: Tensor
+    """(n,): its place among all the scenes' windows."""
 
 
 class Examples:
@@ -40,17 +42,20 @@ class Examples:
         plans = [scene.plan() for scene in scenes]
         sources = [scene.visual for scene in scenes if scene.visual]
         self.graph = Graph.of(plans, [len(source.frames) for source in sources])
-        links, tokens, stretches = [], [], []
+        links, tokens, stretches, orders = [], [], [], []
         for video, (scene, plan) in enumerate(zip(scenes, plans, strict=True)):
             targets = window_targets(scene, plan)
             order = np.lexsort((plan.windows["object"], plan.windows["subject"]))
             order = order[targets[order].any((1, 2))]
             links.append(np.concatenate([plan.window_links, future_links(scene, plan)], 1)[order])
             tokens.append(np.concatenate([plan.window_tokens[order], targets[order, 1:]], 1))
+            orders.append(order)
             stretches.append(np.int64(video << 32) + plan.windows["key_frame"][order] // STRETCH)
         self._history = scenes[0].config.architecture.history
         self._links = end_to_end(links, [len(plan.links) for plan in plans])
         self._tokens = torch.from_numpy(np.concatenate(tokens))
+        window_counts = [len(plan.windows) for plan in plans]
+        self._windows, self.window_count = end_to_end(orders, window_counts), sum(window_counts)
         self._loads = None
         if sources and len(self):
             past = self._links[:, : self._history]
@@ -68,7 +73,8 @@ class Examples:
         """
         if not len(self):
             return
-        tables = self.graph.to(device), self._links.to(device), self._tokens.to(device)
+        tables = [each.to(device) for each in (self._links, self._tokens, self._windows)]
+        placed = self.graph.to(device)
         loads = self._loads.epoch(rng) if self._loads else [(self.graph, np.arange(len(self)))]
         for load, windows in loads:
             order = np.arange(len(windows))
@@ -77,7 +83,7 @@ class Examples:
                 order = np.argsort(rng.permutation(run[-1] + 1)[run], kind="stable")
             parts = np.array_split(windows[order], -(-len(order) // size))
             visual = load.visual and (load.visual[0].to(device), load.visual[1].to(device))
-            graph = replace(tables[0], visual=visual)
+            graph = replace(placed, visual=visual)
             group = 1 if device == CPU else max(_GROUP // size, 1)
             for begin in range(0, len(parts), group):
                 counts = [len(part) for part in parts[begin : begin + group]]
@@ -86,10 +92,12 @@ class Examples:
                 )
                 for row, part in zip(at, parts[begin:], strict=False):
                     row[: len(part)] = part
-                batches = self._gather(graph, *tables[1:], torch.from_numpy(at).to(device))
+                batches = self._gather(graph, torch.from_numpy(at).to(device), *tables)
                 yield from zip(batches, counts, strict=True)
 
-    def _gather(self, graph: Graph, links: Tensor, tokens: Tensor, at: Tensor) -> list[Batch]:
+    def _gather(
+        self, graph: Graph, at: Tensor, links: Tensor, tokens: Tensor, windows: Tensor
+    ) -> list[Batch]:
         """A batch for each row of `at`, where -1 is padding."""
         real = at >= 0
         at = torch.where(real, at, at[:, :1])
@@ -100,5 +108,6 @@ class Examples:
             tokens[at] * real[..., None, None],
             geometry - geometry[:, :, :1],
             (future >= 0) & (future[..., :1] >= 0) & real[..., None],
+            windows[at],
         )
         return [Batch(*batch) for batch in zip(*columns, strict=True)]

@@ -5,13 +5,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from vrf_fast.nn.gct import GCT
 from vrf_fast.nn.geometry import GEOMETRY_WIDTH
+from vrf_fast.nn.network import Network
 from vrf_fast.training.examples import Batch, Examples
 
 # One model serves all of these, so training mixes them.
 SETTINGS = {"history": 0.35, "nothing": 0.45, "not now": 0.05, "some": 0.1, "rollout": 0.05}
-MOTION_WEIGHT = 1.5
 
 
 class Objective(nn.Module):
@@ -20,9 +19,9 @@ class Objective(nn.Module):
     Labels seldom change, and boxes always do, so the side task has far more to learn from.
     """
 
-    def __init__(self, network: GCT) -> None:
+    def __init__(self, network: Network, motion_weight: float) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.motion_weight = network, motion_weight
         self.motion_head = nn.Linear(network.config.architecture.d_model, GEOMETRY_WIDTH)
 
     def forward(self, batch: Batch, shown: Tensor) -> Tensor:
@@ -31,11 +30,11 @@ class Objective(nn.Module):
         change = torch.asinh(batch.change * scale * 0.3)
         forecast = self.network.ops.linear(states, self.motion_head.weight, self.motion_head.bias)
         errors = F.smooth_l1_loss(forecast, change, reduction="none").mean(-1)
-        return (total + MOTION_WEIGHT * (errors * batch.seen).sum()) / count.clamp(min=1)
+        return (total + self.motion_weight * (errors * batch.seen).sum()) / count.clamp(min=1)
 
 
 @torch.no_grad()
-def validation_loss(network: GCT, examples: Examples) -> float:
+def validation_loss(network: Network, examples: Examples) -> float:
     """The labels' loss: its mean with the whole history given and with none of it."""
     shape = network.config.architecture
     device = network.token.device
@@ -58,10 +57,13 @@ def draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator)
         history,
     )
     kept = (setting != "some") | (rng.random((count, history + horizon)) < rng.random((count, 1)))
-    return torch.from_numpy((np.arange(history + horizon) < end) & kept)
+    # From boxes alone, a rollout's first token is its own choice for step 0.
+    begin = ((setting == "rollout") & (rng.random((count, 1)) < 1 / 3)) * (history - 1)
+    position = np.arange(history + horizon)
+    return torch.from_numpy((begin <= position) & (position < end) & kept)
 
 
-def _label_loss(network: GCT, batch: Batch, shown: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _label_loss(network: Network, batch: Batch, shown: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """The decoder's states, and the summed loss and number of the labels known and not shown."""
     frames = network.embed_windows(batch.selection)
     states = network.decode(frames, batch.selection.rows >= 0, batch.tokens * shown[..., None])

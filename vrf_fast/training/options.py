@@ -3,27 +3,49 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
+from typing import NamedTuple
 
-from vrf_fast.config import DEFAULT_EVERY, PRESETS, Architecture, check_every
-from vrf_fast.errors import VrfError
+from vrf_fast.config import PRESETS, Architecture, check_every
+from vrf_fast.errors import VrfError, listing
+
+
+class Recipe(NamedTuple):
+    batch_size: int
+    learning_rate: float | None
+    """None for one that falls with the model's width."""
+    halving: bool
+    """Halve the rate when validation stalls, in place of a warm-up and a linear decay."""
+    weight_decay: float
+    average_decay: float
+    motion_weight: float
+    """Of the side task."""
+    augment: bool
+
+
+RECIPES = {
+    "default": Recipe(256, None, False, 0.2, 0.99, 1.5, True),
+    "paper": Recipe(16, 5e-5, True, 0, 0, 0, False),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingOptions:
     architecture: Architecture = PRESETS["compact"]
-    every: Fraction = DEFAULT_EVERY
-    """Seconds between key frames."""
+    start: str | Path | None = None
+    """A model to fine-tune. It decides the architecture."""
+    recipe: str = "default"
+    every: Fraction | None = None
+    """Seconds between key frames. The default is that of `start`, or else 1/3."""
     epochs: int | None = None
     """The default is 15, or more for a small set."""
     patience: int | None = None
     """Epochs without a better validation loss that end training. The default is a third of them."""
     validation_share: float = 0.15
     """Of the videos. With 0, every video is trained on and the last epoch is kept."""
-    batch_size: int = 256
-    """Windows a step."""
+    batch_size: int | None = None
+    """Windows a step. For this and the next two, the default is the recipe's."""
     learning_rate: float | None = None
-    """The peak. The default falls with the model's width."""
-    weight_decay: float = 0.2
+    weight_decay: float | None = None
     seed: int = 0
     events: tuple[str, ...] = ()
     """The predicates that event mAP averages over. The default is all."""
@@ -45,6 +67,19 @@ class TrainingOptions:
             raise VrfError(f"memory_gb is {self.memory_gb}; it must be above 0")
         if self.word_vectors and "semantic" not in self.architecture.features:
             raise VrfError("word vectors need the `semantic` feature")
-        check_every(self.every.as_integer_ratio())
+        if self.word_vectors and self.start:
+            raise VrfError("a model that is fine-tuned has its own category vectors")
+        if self.recipe not in RECIPES:
+            raise VrfError(f"the recipe is {self.recipe}; it must be one of {listing(RECIPES)}")
+        if self.every is not None:
+            check_every(self.every.as_integer_ratio())
         if not 0 <= self.seed < 2**63:
             raise VrfError(f"seed is {self.seed}; it must be from 0 to 2^63")
+
+    def resolved(self) -> Recipe:
+        """The recipe, with these options' changes."""
+        given = {n: getattr(self, n) for n in ("batch_size", "learning_rate", "weight_decay")}
+        return RECIPES[self.recipe]._replace(**{n: v for n, v in given.items() if v is not None})
+
+    def peak_rate(self, d_model: int) -> float:
+        return self.resolved().learning_rate or 0.2 / max(d_model, 32)

@@ -2,11 +2,10 @@
 
 import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 from torch.optim.swa_utils import get_ema_multi_avg_fn
@@ -14,6 +13,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from vrf_fast.config import ModelConfig
 from vrf_fast.errors import VrfError
 from vrf_fast.nn.gct import GCT
+from vrf_fast.nn.network import Network
 from vrf_fast.nn.operations import STOCK, Operations
 from vrf_fast.nn.replay import Replay
 from vrf_fast.training.examples import CPU, Batch, Examples
@@ -21,7 +21,6 @@ from vrf_fast.training.objective import Objective, draw_shown
 from vrf_fast.training.options import TrainingOptions
 
 WARM_UP = 0.05
-AVERAGE_DECAY = 0.99
 _STEPS_BETWEEN_CHECKS = 64  # each waits for the GPU
 
 
@@ -37,19 +36,20 @@ class Run:
         config: ModelConfig,
         examples: Examples,
         options: TrainingOptions,
-        word_vectors: NDArray[np.float32] | None = None,
+        initialise: Callable[[Network], None] | None = None,
         device: torch.device = CPU,
         ops: Operations = STOCK,
+        kind: type[Network] = GCT,
     ) -> None:
-        self.options, self.device = options, device
-        self.epochs = options.epochs or _enough_epochs(len(examples) / options.batch_size)
+        self.options, self.recipe, self.device = options, options.resolved(), device
+        self.epochs = options.epochs or _enough_epochs(len(examples) / self.recipe.batch_size)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(options.seed)
-            self.network = GCT(config, ops)
-            self.objective = Objective(self.network)
+            self.network = kind(config, ops)
+            self.objective = Objective(self.network, self.recipe.motion_weight)
         self.network.embedder.fit_scales(examples.graph)
-        if word_vectors is not None:
-            self.network.embedder.start_categories_from(torch.from_numpy(word_vectors))
+        if initialise:
+            initialise(self.network)
         self.objective.to(device)
         self.average, self.best = copy.deepcopy(self.network), copy.deepcopy(self.network)
         self._weights = list(self.network.parameters())
@@ -60,11 +60,11 @@ class Run:
             {"params": [weight for weight in weights if weight.ndim == 1], "weight_decay": 0},
         ]
         self.optimizer = torch.optim.AdamW(
-            groups, weight_decay=options.weight_decay, fused=True, capturable=device != CPU
+            groups, weight_decay=self.recipe.weight_decay, fused=True, capturable=device != CPU
         )
         self._rate_type = torch.float64 if device == CPU else torch.float32  # as AdamW reads it
         self._replay = Replay(self._descend)
-        self.epoch = self.steps = self.best_epoch = 0
+        self.epoch = self.steps = self.best_epoch = self.halvings = 0
         self.best_loss = math.inf
 
     @property
@@ -76,7 +76,7 @@ class Run:
         """Yields the share of the epoch that is done, after each step."""
         shape, done = self.network.config.architecture, 0.0
         norms: list[Tensor] = []
-        for batch, count in examples.batches(self.options.batch_size, rng, self.device):
+        for batch, count in examples.batches(self.recipe.batch_size, rng, self.device):
             share = count / len(examples)
             shown = draw_shown(len(batch.tokens), shape.history, shape.horizon, rng)
             norms.append(self.step(batch, shown, (self.epoch + done + share / 2) / self.epochs))
@@ -92,7 +92,7 @@ class Run:
         norm = self._replay(batch, shown.to(self.device, non_blocking=True), rate)
         self.steps += 1
         # The average is short at first, while the weights move fast.
-        decay = min(AVERAGE_DECAY, self.steps / (self.steps + 9))
+        decay = min(self.recipe.average_decay, self.steps / (self.steps + 9))
         get_ema_multi_avg_fn(decay)(self._averages, self._weights, None)
         return norm
 
@@ -103,6 +103,8 @@ class Run:
             self.best.load_state_dict(self.average.state_dict())
             self.best_epoch = self.epoch
             self.best_loss = math.inf if validation_loss is None else validation_loss
+        elif (self.epoch - self.best_epoch) % 2 == 0:
+            self.halvings += 1
 
     def _descend(self, batch: Batch, shown: Tensor, rate: Tensor) -> Tensor:
         for group in self.optimizer.param_groups:
@@ -119,7 +121,9 @@ class Run:
         norms.clear()
 
     def _rate(self, done: float) -> float:
-        peak = self.options.learning_rate or 0.2 / max(self.network.config.architecture.d_model, 32)
+        peak = self.options.peak_rate(self.network.config.architecture.d_model)
+        if self.recipe.halving:
+            return math.ldexp(peak, -self.halvings)
         return peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
 
 

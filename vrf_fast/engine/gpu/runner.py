@@ -40,7 +40,7 @@ class PlanRunner:
         while self.lacks_room(plan, layout):
             self.inputs, self.frames = self.inputs.repeat(2, 1), self.frames.repeat(2, 1)
 
-    def run(self, plan: PlanTensors, visual: Tensor | None) -> Tensor:
+    def run(self, plan: PlanTensors, visual: Tensor | None, rollout: bool = False) -> Tensor:
         """Probabilities: (windows, T + 1, outputs)."""
         network, embedder, take = self.network, self.network.embedder, self.network.ops.take
         motion, features = describe(plan.node_boxes, plan.link_ends, network.ops)
@@ -62,5 +62,5 @@ class PlanRunner:
             plan.window_links.chunk(count), plan.window_tokens.chunk(count), strict=True
         ):
             frames = take(self.frames, links & (len(self.frames) - 1))
-            parts.append(network.probabilities(network(frames, links >= 0, tokens), tokens))
+            parts.append(network.forecast(frames, links >= 0, tokens, rollout))
         return torch.cat(parts) if count > 1 else parts[0]

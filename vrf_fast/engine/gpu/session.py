@@ -58,7 +58,9 @@ class GpuSession:
         self._computed = self._api.Event()
         self._computed.record()
 
-    def forecast_scene(self, scene: Scene, chunk_size: int | None) -> Iterator[Forecasts]:
+    def forecast_scene(
+        self, scene: Scene, chunk_size: int | None, rollout: bool
+    ) -> Iterator[Forecasts]:
         size = min(chunk_size or self._runner.most_windows, self._runner.most_windows)
 
         def plans() -> Iterator[Work]:
@@ -70,7 +72,7 @@ class GpuSession:
                     if recording.paused:
                         break
 
-        for windows, probabilities in self._forecast(plans()):
+        for windows, probabilities in self._forecast(plans(), rollout):
             yield Forecasts(probabilities, scene, windows)
 
     def forecast_windows(self, windows: _core.Windows) -> NDArray[np.float32]:
@@ -82,12 +84,12 @@ class GpuSession:
         return np.concatenate([probabilities for _, probabilities in self._forecast(plans)])
 
     def _forecast(
-        self, plans: Iterable[Work]
+        self, plans: Iterable[Work], rollout: bool = False
     ) -> Iterator[tuple[NDArray[np.void], NDArray[np.float32]]]:
         pending: deque[_Pending] = deque()
         try:
             for plan, visual in plans:
-                pending.append(self._start(plan, visual))
+                pending.append(self._start(plan, visual, rollout))
                 if len(pending) == len(self._streams):
                     yield pending.popleft().wait()
             yield pending.popleft().wait()
@@ -99,7 +101,7 @@ class GpuSession:
             self._computed.synchronize()  # the rings must outlive an abandoned call's kernels
 
     @torch.inference_mode()
-    def _start(self, plan: Plan, visual: NDArray[np.floating] | None) -> _Pending:
+    def _start(self, plan: Plan, visual: NDArray[np.floating] | None, rollout: bool) -> _Pending:
         device, layout = self._device, Layout.of(plan)
         self._streams.rotate()
         stream, arrived = self._streams[0], self._api.Event()
@@ -117,7 +119,7 @@ class GpuSession:
                 tensors.append(vectors.new_zeros(shape, device=device))
                 tensors[1][: len(vectors)].copy_(vectors, non_blocking=True)
             stream.wait_event(self._computed)
-            probabilities = self._replay(*tensors, layout=layout)
+            probabilities = self._replay(*tensors, layout=layout, rollout=rollout)
             self._computed.record()
             probabilities = probabilities[: len(plan.windows)].to("cpu", non_blocking=True)
             arrived.record()
@@ -125,6 +127,11 @@ class GpuSession:
 
 
 def _run(
-    runner: PlanRunner, buffer: Tensor, visual: Tensor | None = None, *, layout: Layout
+    runner: PlanRunner,
+    buffer: Tensor,
+    visual: Tensor | None = None,
+    *,
+    layout: Layout,
+    rollout: bool,
 ) -> Tensor:
-    return runner.run(unpack(buffer, layout), visual)
+    return runner.run(unpack(buffer, layout), visual, rollout)

@@ -1,0 +1,1 @@
+"""Figures, and forecasts drawn on video."""

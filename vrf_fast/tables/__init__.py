@@ -1,0 +1,1 @@
+"""The paper's tables: many training runs, scored side by side."""
