@@ -13,7 +13,7 @@ from benchmarks.race import Turn, race
 from benchmarks.workloads import crowd, model_of, tracks_workload, windows_workload
 from tests.support import assert_close
 from vrf_fast import Forecaster, read_tracks
-from vrf_fast.tracks.read import find_track_files
+from vrf_fast.readers.find import find_track_files
 
 pytestmark = [
     pytest.mark.parametrize("threads", [1, 2]),

@@ -9,7 +9,7 @@ import timm
 import torch
 
 from vrf_fast import Tracks
-from vrf_fast.tracks.vidor import write_vidor
+from vrf_fast.readers.vidor import write_vidor
 
 BACKBONE = "test_resnet.r160_in1k"
 WIDTH, HEIGHT = 160, 96

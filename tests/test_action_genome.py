@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from vrf_fast import VrfError, read_videos
-from vrf_fast.tracks.action_genome import OBJECTS, PEOPLE
+from vrf_fast.readers.action_genome import OBJECTS, PEOPLE
 
 
 def thing(name, contact=None):

@@ -17,7 +17,7 @@ import zarr
 from tests.clips import BACKBONE, add_video, numbered, save_backbone, wandering, write_clip
 from vrf_fast import VrfError, read_tracks
 from vrf_fast.features.cache import FeatureCache
-from vrf_fast.tracks.vidor import write_vidor
+from vrf_fast.readers.vidor import write_vidor
 
 FROZEN = Path(__file__).parent / "frozen"
 

@@ -16,8 +16,8 @@ from vrf_fast.datasets.build import build_dataset
 from vrf_fast.datasets.recipes import Recipe
 from vrf_fast.datasets.runs import run_key_frames
 from vrf_fast.datasets.splits import source_video
-from vrf_fast.tracks.dataset_file import load_dataset
-from vrf_fast.tracks.vidor import write_vidor
+from vrf_fast.readers.dataset_file import load_dataset
+from vrf_fast.readers.vidor import write_vidor
 
 FROZEN = Path(__file__).parent / "frozen"
 VERBS = ["watch", "grab", "hold", "release", "push"]

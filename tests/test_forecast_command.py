@@ -9,7 +9,7 @@ import pytest
 
 from tests.support import make_config, random_model, random_tracks
 from vrf_fast import Forecaster, read_tracks
-from vrf_fast.tracks.vidor import write_vidor
+from vrf_fast.readers.vidor import write_vidor
 
 CONFIG = make_config()
 COLUMNS = (

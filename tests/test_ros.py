@@ -15,7 +15,7 @@ from tests.live import frames_of
 from tests.support import assert_close
 from vrf_fast import Forecaster, read_tracks
 from vrf_fast.demo import drinking_scene
-from vrf_fast.tracks.bag import CAMERA, DETECTIONS, typestore
+from vrf_fast.readers.bag import CAMERA, DETECTIONS, typestore
 from vrf_fast.tracks.ros import from_ros
 
 START = 1_800_000_000

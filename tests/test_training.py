@@ -14,7 +14,7 @@ from vrf_fast.config import DEFAULT_EVERY
 from vrf_fast.datasets.splits import split_videos
 from vrf_fast.datasets.vocabulary import learn_vocabulary
 from vrf_fast.evaluation.evaluate import evaluate
-from vrf_fast.tracks.vidor import write_vidor
+from vrf_fast.readers.vidor import write_vidor
 from vrf_fast.training.loop import train
 from vrf_fast.training.options import TrainingOptions
 

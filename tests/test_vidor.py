@@ -3,7 +3,7 @@ import json
 import pytest
 
 from vrf_fast import Relation, VrfError, read_tracks
-from vrf_fast.tracks.read import find_track_files
+from vrf_fast.readers.find import find_track_files
 
 
 def box(tid, *corners):

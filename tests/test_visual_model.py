@@ -20,9 +20,9 @@ from vrf_fast import Forecaster, Relation, Tracks, VrfError, read_tracks
 from vrf_fast.features.cache import FeatureCache
 from vrf_fast.features.extractor import Extractor
 from vrf_fast.nn.gct import GCT
+from vrf_fast.readers.vidor import write_vidor
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
-from vrf_fast.tracks.vidor import write_vidor
 from vrf_fast.training.examples import Examples
 
 

@@ -1,20 +1,26 @@
-"""Trains the shipped model `tabletop`, and measures the scores on its card.
+"""Measures the `tabletop` recipe on a person that it has not seen, and trains the shipped model.
 
 CAD120 holds the folders subject1, subject3 and subject4, of annotations in VidOR's schema.
 """
 
 import argparse
+import tempfile
+from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
 
-from vrf_fast import Forecaster, Tracks, read_tracks
+import numpy as np
+
+from tools.contest import SETTINGS, boosted, read, scores, served, show, workers
+from tools.faults import FAULTS, spoilt
+from vrf_fast import Tracks
 from vrf_fast.engine.model_file import ModelFile
-from vrf_fast.evaluation.evaluate import evaluate
-from vrf_fast.tracks.read import find_track_files
 from vrf_fast.training.loop import train
 from vrf_fast.training.options import TrainingOptions
 
-OPTIONS = TrainingOptions(events=("holding", "contacting", "containing"))
+OPTIONS = TrainingOptions(events=("holding", "contacting", "containing"), validation_share=0)
+SEEDS = range(3)
+METRICS = "accuracy", "log_loss", "event_map", "change_ap", "calibration_error"
 DATA = (
     "CAD-120: {videos} videos of three people at a table or counter, with boxes for hands, heads "
     "and household objects, and a relation on every frame. 30 frames a second is assumed."
@@ -31,19 +37,62 @@ LIMITS = (
 )
 
 
-def read(*folders: Path) -> list[Tracks]:
-    return [read_tracks(path) for path in find_track_files(folders)]
-
-
-def scores(model: ModelFile, videos: list[Tracks]) -> str:
+def against_trees(
+    pool: Executor, models: list[ModelFile], training: list[Tracks], test: list[Tracks]
+) -> str:
     lines = ["Of the same recipe, trained on subject1 and subject3 and tested on subject4:"]
-    for setting, ignore_labels in ("labels given", False), ("boxes only", True):
-        evaluation = evaluate(Forecaster(model), videos, ignore_labels=ignore_labels)
-        lines.append(
-            "{}: accuracy {accuracy:.1%}, log loss {log_loss:.3f}, event mAP {event_map:.1%}, "
-            "change AP {change_ap:.1%}".format(setting, **evaluation.results["model"].pooled)
-        )
+    for setting, labels in SETTINGS.items():
+        tried = {n: pool.submit(boosted, training, test, labels, n, 0) for n in (5, 15, 45)}
+        leaves = min(tried, key=lambda n: tried[n].result()[0])
+        runs = [
+            tried[leaves],
+            *(pool.submit(boosted, training, test, labels, leaves, s) for s in SEEDS[1:]),
+        ]
+        trees = [run.result()[1] for run in runs]
+        (cases, *_), ours = zip(*(served(model, test, labels) for model in models), strict=True)
+        sides = {"GCT": [ours], f"trees, {leaves} leaves": [trees], "GCT less trees": [ours, trees]}
+        rows = {name: scores(models[0], cases, *side) for name, side in sides.items()}
+        show(setting, rows, METRICS)
+        lines.append(f"{setting}: " + ", ".join(f"{m} {rows['GCT'][m]}" for m in METRICS[1:4]))
     return "\n".join(lines)
+
+
+def on_poor_tracks(models: list[ModelFile], test: list[Tracks]) -> None:
+    rows = {}
+    for fault in FAULTS:
+        rng = np.random.default_rng(0)
+        videos = [spoilt(video, fault, rng) for video in test]
+        rows[fault] = {}
+        for setting, labels in SETTINGS.items():
+            (cases, *_), ours = zip(
+                *(served(model, videos, labels) for model in models), strict=True
+            )
+            rows[fault][setting] = scores(models[0], cases, ours)["change_ap"]
+    show("change AP", rows, [*SETTINGS])
+
+
+def fine_tuned(pool: Executor, start: ModelFile, videos: list[Tracks]) -> None:
+    """Three draws of five videos, under names that the first model has never seen."""
+    renamed = [spoilt(video, "new names", np.random.default_rng(0)) for video in videos]
+    draws = np.random.default_rng(0).permutation(len(videos))[:15].reshape(3, 5)
+    test = [video for i, video in enumerate(renamed) if i not in draws]
+    with tempfile.TemporaryDirectory() as folder:
+        start.save(file := Path(folder, "start.safetensors"))
+        options = [TrainingOptions(start=each, validation_share=0) for each in (file, None)]
+        runs = [
+            [pool.submit(train, [renamed[i] for i in draw], o) for o in options] for draw in draws
+        ]
+        models = [[run.result() for run in both] for both in runs]
+    for number, both in enumerate(models):
+        for setting, labels in SETTINGS.items():
+            (cases, tuned), (_, fresh) = (served(model, test, labels) for model in both)
+            sides = {
+                "fine-tuned": [[tuned]],
+                "from nothing": [[fresh]],
+                "difference": [[tuned], [fresh]],
+            }
+            rows = {name: scores(both[0], cases, *side) for name, side in sides.items()}
+            show(f"draw {number}, {setting}", rows, ["log_loss", "map", "change_ap"])
 
 
 def main() -> None:
@@ -54,18 +103,23 @@ def main() -> None:
 
     training = read(arguments.folder / "subject1", arguments.folder / "subject3")
     test = read(arguments.folder / "subject4")
-    measured = scores(train(training, OPTIONS, progress=True), test)
-    print(measured)
-    model = train(training + test, replace(OPTIONS, validation_share=0), progress=True)
-    card = {
-        "data": DATA.format(videos=len(training + test)),
-        "credit": CREDIT,
-        **model.card,
-        "scores": measured,
-        "limits": LIMITS,
-        "retrain": "python tools/train_tabletop.py CAD120",
-    }
-    replace(model, card=card).save(arguments.output)
+    with workers() as pool:
+        final = pool.submit(train, training + test, OPTIONS)
+        models = [
+            *pool.map(train, [training] * len(SEEDS), [replace(OPTIONS, seed=s) for s in SEEDS])
+        ]
+        measured, model = against_trees(pool, models, training, test), final.result()
+        card = {
+            "data": DATA.format(videos=len(training + test)),
+            "credit": CREDIT,
+            **model.card,
+            "scores": measured,
+            "limits": LIMITS,
+            "retrain": "python -m tools.train_tabletop CAD120",
+        }
+        replace(model, card=card).save(arguments.output)
+        on_poor_tracks(models, test)
+        fine_tuned(pool, models[0], test)
 
 
 if __name__ == "__main__":

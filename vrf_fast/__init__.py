@@ -5,7 +5,7 @@ from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.engine.live_forecasts import LiveForecasts
 from vrf_fast.engine.stream import Stream
 from vrf_fast.errors import VrfError, VrfWarning
-from vrf_fast.tracks.read import read_tracks, read_videos
+from vrf_fast.readers.read import read_tracks, read_videos
 from vrf_fast.tracks.tracks import Relation, Tracks
 from vrf_fast.tracks.visual import VisualFeatures
 

@@ -1,12 +1,12 @@
 """Writing files whole or not at all."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from vrf_fast.errors import VrfError
+from vrf_fast.errors import VrfError, listing
 
 
 def check_writable(path: Path) -> None:
@@ -19,8 +19,16 @@ def check_writable(path: Path) -> None:
         raise VrfError(f"{path}: the folder {path.parent} cannot be written to")
 
 
-def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
-    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
+def check_output(path: Path, suffixes: Collection[str]) -> str:
+    """`check_writable`, for a file whose suffix gives its format. Returns that."""
+    if path.suffix.lower() not in suffixes:
+        raise VrfError(f"{path}: the output's name must end in one of {listing(suffixes)}")
+    check_writable(path)
+    return path.suffix.lower()
+
+
+def check_not_an_input(output: Path, inputs: Callable[[], Iterable[Path]]) -> None:
+    if output.exists() and any(path.exists() and path.samefile(output) for path in inputs()):
         raise VrfError(f"{output}: this is an input, so it cannot be the output")
 
 

@@ -5,10 +5,19 @@ Example: vrf dataset build vidor/ --recipe vrf-vidor -o vrf-vidor.json
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from vrf_fast.cli.shared import add_input_arguments, flag, names, positive, read_inputs, say
+from vrf_fast.cli.shared import (
+    add_input_arguments,
+    files_read,
+    flag,
+    names,
+    positive,
+    read_inputs,
+    say,
+)
 from vrf_fast.datasets.recipes import PAPER_COUNTS, RECIPES, SPLITS, Counts
 from vrf_fast.errors import require
 from vrf_fast.files import check_not_an_input, check_writable
@@ -57,7 +66,7 @@ def _build(arguments: argparse.Namespace) -> None:
     from vrf_fast.datasets.build import build_dataset, counts
 
     check_writable(arguments.output)
-    check_not_an_input(arguments.output, arguments.inputs)
+    check_not_an_input(arguments.output, partial(files_read, arguments))
     given = {name: getattr(arguments, name) for name in (*_RULES, "split", "strip_places")}
     recipe = replace(RECIPES[arguments.recipe], **{k: v for k, v in given.items() if v is not None})
     passes = iter(["counting predicates", "cutting clips"])
@@ -75,7 +84,7 @@ def _build(arguments: argparse.Namespace) -> None:
 
 def _stats(arguments: argparse.Namespace) -> None:
     from vrf_fast.datasets.statistics import Statistics
-    from vrf_fast.tracks.dataset_file import load_dataset
+    from vrf_fast.readers.dataset_file import load_dataset
 
     statistics = Statistics(load_dataset(arguments.dataset))
     if arguments.output:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vrf_fast.demo import drinking_scene, story
 from vrf_fast.engine.forecaster import Forecaster
-from vrf_fast.tracks.vidor import write_vidor
+from vrf_fast.readers.vidor import write_vidor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

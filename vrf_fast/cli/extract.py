@@ -4,17 +4,19 @@ Example: vrf extract train/ --videos videos/ -o features.zarr
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vrf_fast.cli.shared import add_input_arguments, say, seconds
+from vrf_fast.cli.shared import add_input_arguments, read_options, say, seconds
 from vrf_fast.cli.visual import VIDEOS_HELP, add_extraction_arguments, say_decoders, start_torch
 from vrf_fast.config import DEFAULT_EVERY, DEVICES, check_every
 from vrf_fast.engine.model_file import ModelFile, find_model
 from vrf_fast.errors import VrfError, require
 from vrf_fast.features.identity import DEFAULT_BACKBONE, POOLINGS
+from vrf_fast.readers.find import find_track_files
+from vrf_fast.readers.read import read_videos
 from vrf_fast.tracks.names import Names
-from vrf_fast.tracks.read import find_track_files
 
 if TYPE_CHECKING:
     from vrf_fast.features.fill import Filler
@@ -58,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
     from vrf_fast.features.find import VideoFolder
 
     files, videos = find_track_files(arguments.inputs), VideoFolder(arguments.videos)
-    filler = _filler(arguments)
+    read, filler = partial(read_videos, **read_options(arguments)), _filler(arguments)
     counts = []
     with tqdm(
         desc="extracting",
@@ -72,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
             bar.total = (bar.total or 0) + count
 
         filler.on_crops = lambda done, total: bar.update(finished + done / total - bar.n)
-        for finished, outcome in enumerate(fill_all(filler, files, videos, expect_more), 1):
+        for finished, outcome in enumerate(fill_all(filler, files, read, videos, expect_more), 1):
             bar.update(finished - bar.n)
             if isinstance(outcome, VrfError):
                 bar.clear()

@@ -1,19 +1,20 @@
-"""Forecast the relations of every pair at every key frame.
+"""Forecast the relations of every pair at every key frame, from tracks or from a video.
 
 Example: vrf forecast kitchen/ -o forecasts.parquet
 """
 
 import argparse
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+from vrf_fast.cli.detect import add_detector_arguments, tracks_or_videos
 from vrf_fast.cli.shared import (
-    add_bag_arguments,
     add_input_arguments,
     add_model_arguments,
+    files_read,
     load_forecaster,
     positive,
-    read_inputs,
 )
 from vrf_fast.cli.visual import add_visual_arguments, with_visual
 from vrf_fast.engine.batch import forecast_videos
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_arguments(parser)
     add_model_arguments(parser)
     add_visual_arguments(parser)
-    add_bag_arguments(parser)
+    add_detector_arguments(parser)
     parser.add_argument(
         "-o",
         "--output",
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     forecaster = load_forecaster(arguments)
     output = arguments.output
     top = None if arguments.all else arguments.top or (3 if output else 1)
-    with closing(read_inputs(arguments, "forecasting")) as inputs:
+    with closing(tracks_or_videos(arguments, forecaster.config)) as inputs:
         videos = with_visual(inputs, arguments, forecaster.config)
         chunks = forecast_videos(
             forecaster,
@@ -58,7 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
             rollout=arguments.rollout,
         )
         if output:
-            check_not_an_input(output, [*arguments.inputs, Path(arguments.model)])
+            check_not_an_input(output, partial(files_read, arguments))
             write_forecasts(output, chunks, top)
         else:
             print_forecasts(chunks, top)

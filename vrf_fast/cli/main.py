@@ -8,7 +8,18 @@ import warnings
 from collections.abc import Sequence
 
 from vrf_fast import __version__
-from vrf_fast.cli import dataset, demo, evaluate, extract, forecast, info, tables, train
+from vrf_fast.cli import (
+    dataset,
+    demo,
+    evaluate,
+    extract,
+    forecast,
+    info,
+    render,
+    tables,
+    track,
+    train,
+)
 from vrf_fast.cli.shared import say
 from vrf_fast.errors import VrfError, VrfWarning
 
@@ -20,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"vrf-fast {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (demo, forecast, train, evaluate, extract, dataset, tables, info):
+    for command in (demo, forecast, track, render, train, evaluate, extract, dataset, tables, info):
         summary, example = str(command.__doc__).strip().split("\n\n")
         subparser = commands.add_parser(
             command.__name__.rpartition(".")[2],
@@ -50,8 +61,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    for note in notes:
-        say(f"warning: {note.message}")
+    for note in dict.fromkeys(str(note.message) for note in notes):
+        say(f"warning: {note}")
     return 0
 
 

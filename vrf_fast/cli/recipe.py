@@ -25,7 +25,7 @@ ARCHITECTURE = "preset", "use", *_SIZES
 _SETTINGS: dict[str, tuple[Any, str, str]] = {
     "recipe": (str, "NAME", f"{' or '.join(RECIPES)}: the optimiser and its settings"),
     "every": (seconds, "SECONDS", "time between key frames (default: 1/3)"),
-    "epochs": (positive, "N", "the most passes over the videos (default: 15, more if few)"),
+    "epochs": (positive, "N", "the most passes over the videos (default: 25, more if few)"),
     "patience": (positive, "N", "stop after N epochs with no gain (default: a third of them)"),
     "validation_share": (float, "SHARE", "of the videos; 0 for none (default: %(default)s)"),
     "batch_size": (positive, "N", "windows a step (default: 256)"),

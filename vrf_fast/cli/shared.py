@@ -2,15 +2,20 @@
 
 import argparse
 import sys
-from collections.abc import Generator, Iterable, Sequence
+import warnings
+from collections.abc import Generator, Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from vrf_fast.config import DEVICES
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.model_file import DEFAULT_MODEL
+from vrf_fast.progress import counted
+from vrf_fast.readers.find import find_track_files, is_footage
+from vrf_fast.readers.read import read_videos
+from vrf_fast.readers.recognise import relations_beside
 from vrf_fast.text import printable
-from vrf_fast.tracks.read import find_track_files, read_videos
 from vrf_fast.tracks.tracks import Tracks
 
 
@@ -53,18 +58,18 @@ def _frame_size(text: str) -> tuple[int, int]:
     return int(width), int(height)
 
 
-def add_bag_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("for a ROS 2 bag")
-    group.add_argument("--topic", help="of the detections, if there are several")
-    group.add_argument(
-        "--frame-size", type=_frame_size, metavar="WxH", help="default: that of its CameraInfo"
-    )
+def _rate(text: str) -> float:
+    rate = seconds(text)
+    if not 1e-3 <= rate <= 1e6:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a rate such as 25 or 30000/1001")
+    return float(rate)
 
 
-def add_input_arguments(parser: argparse.ArgumentParser, threads: bool = True) -> None:
-    parser.add_argument(
-        "inputs", nargs="+", type=Path, metavar="INPUT", help="a track file, or a folder of them"
-    )
+def add_fps_argument(parser: Any) -> None:
+    parser.add_argument("--fps", type=_rate, metavar="F", help="frames a second")
+
+
+def add_common_arguments(parser: argparse.ArgumentParser, threads: bool = True) -> None:
     parser.add_argument(
         "--map",
         type=_replacement,
@@ -75,6 +80,30 @@ def add_input_arguments(parser: argparse.ArgumentParser, threads: bool = True) -
     )
     if threads:
         parser.add_argument("--threads", type=positive, metavar="N", help="default: every core")
+
+
+def add_input_arguments(
+    parser: argparse.ArgumentParser, threads: bool = True, many: bool = True
+) -> None:
+    parser.add_argument(
+        "inputs",
+        nargs="+" if many else 1,
+        type=Path,
+        metavar="INPUT",
+        help="a track file" + ", or a folder of them" * many,
+    )
+    add_common_arguments(parser, threads)
+    group = parser.add_argument_group("what a track file may not state")
+    add_fps_argument(group)
+    group.add_argument("--frame-size", type=_frame_size, metavar="WxH", help="in pixels")
+    group.add_argument("--category", metavar="NAME", help="of every track")
+    group.add_argument(
+        "--relations",
+        type=Path,
+        metavar="FILE",
+        help="a table of them (default: NAME.relations.csv)",
+    )
+    group.add_argument("--topic", help="of a ROS 2 bag's detections, if there are several")
 
 
 def add_device_argument(parser: argparse.ArgumentParser) -> None:
@@ -101,6 +130,17 @@ def load_forecaster(arguments: argparse.Namespace) -> Forecaster:
     return Forecaster.load(arguments.model, device=device, threads=arguments.threads)
 
 
+def read_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    options = {
+        name: getattr(arguments, name) for name in ("fps", "frame_size", "category", "topic")
+    }
+    if arguments.relations:
+        from vrf_fast.readers.relations import RelationTable
+
+        options["relations"] = RelationTable(arguments.relations)
+    return options
+
+
 def read_inputs(
     arguments: argparse.Namespace,
     activity: str,
@@ -108,12 +148,22 @@ def read_inputs(
     inputs: Sequence[Path] = (),
 ) -> Generator[Tracks, None, None]:
     """One video at a time, with a progress bar on a terminal."""
-    options = {name: getattr(arguments, name, None) for name in ("topic", "frame_size")}
-    files: Iterable[Path]
-    files = found = find_track_files(inputs or arguments.inputs)
-    if len(found) > 1 and sys.stderr.isatty():
-        from tqdm import tqdm
-
-        files = tqdm(files, activity, unit="file", leave=False, delay=1)
-    for file in files:
+    files, options = find_track_files(inputs or arguments.inputs), read_options(arguments)
+    for file in counted(files, activity, len(files), "file"):
         yield from read_videos(file, part=part, **options)
+
+
+def files_read(arguments: argparse.Namespace) -> list[Path]:
+    """What an output must not replace, which includes the track files inside an input folder."""
+    named = (
+        getattr(arguments, name, None)
+        for name in ("model", "start", "relations", "video", "word_vectors")
+    )
+    with warnings.catch_warnings(action="ignore"):
+        inputs = find_track_files(path for path in arguments.inputs if not is_footage(path))
+    return [
+        *arguments.inputs,
+        *inputs,
+        *filter(None, map(relations_beside, inputs)),
+        *map(Path, filter(None, named)),
+    ]

@@ -4,11 +4,13 @@ Example: vrf train train/ -o kitchen.safetensors --every 1/3
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 from vrf_fast.cli.recipe import ARCHITECTURE, add_training_arguments, training_options
 from vrf_fast.cli.shared import (
     add_input_arguments,
+    files_read,
     flag,
     read_inputs,
     say,
@@ -16,7 +18,7 @@ from vrf_fast.cli.shared import (
 from vrf_fast.cli.visual import from_cache, start_torch
 from vrf_fast.errors import VrfError, listing, require
 from vrf_fast.files import check_not_an_input, check_writable
-from vrf_fast.tracks.read import is_track_file
+from vrf_fast.readers.find import is_track_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
             f"{options.start}: the model decides its own shape; leave out {listing(given)}"
         )
     check_writable(output)
-    check_not_an_input(
-        output, filter(None, [*arguments.inputs, arguments.word_vectors, Path(options.start or "")])
-    )
+    check_not_an_input(output, partial(files_read, arguments))
     if is_track_file(output):
         raise VrfError(f"{output}: that is a track file's name; name the model NAME.safetensors")
     require("train", "torch")

@@ -12,7 +12,7 @@ from vrf_fast.datasets.recipes import Counts, Recipe
 from vrf_fast.datasets.runs import merged, run_key_frames
 from vrf_fast.datasets.splits import balanced, split_clips
 from vrf_fast.errors import VrfError, listing
-from vrf_fast.tracks.dataset_file import FORMAT_VERSION, Dataset, PairClip
+from vrf_fast.readers.dataset_file import FORMAT_VERSION, Dataset, PairClip
 from vrf_fast.tracks.names import Renaming
 from vrf_fast.tracks.tracks import Relation, Tracks
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from vrf_fast.tracks.dataset_file import KeyFrame
+from vrf_fast.readers.dataset_file import KeyFrame
 from vrf_fast.tracks.tracks import Relation, Tracks
 
 

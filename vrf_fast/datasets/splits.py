@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from vrf_fast.errors import VrfError
-from vrf_fast.tracks.dataset_file import PairClip
+from vrf_fast.readers.dataset_file import PairClip
 from vrf_fast.tracks.tracks import Tracks
 
 

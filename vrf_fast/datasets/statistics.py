@@ -4,8 +4,8 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
+from vrf_fast.readers.dataset_file import Dataset
 from vrf_fast.text import columns
-from vrf_fast.tracks.dataset_file import Dataset
 
 
 class Statistics:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.errors import VrfWarning, listing
+from vrf_fast.progress import progress
 from vrf_fast.tracks.key_frames import too_slow
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
@@ -35,11 +36,13 @@ def forecast_videos(
         if config.period and tracks.frame_step / tracks.fps > 1.1 * config.period:
             slow.append(tracks.source)
         count = 0
-        for chunk in forecaster.forecast_scene(
-            Scene(tracks, config, names, ignore_labels=ignore_labels), rollout=rollout
-        ):
-            count += len(chunk)
-            yield chunk
+        scene = Scene(tracks, config, names, ignore_labels=ignore_labels)
+        with progress("forecasting", len(scene.key_frames.frames), "key frame") as reached:
+            for chunk in forecaster.forecast_scene(scene, rollout=rollout):
+                count += len(chunk)
+                yield chunk
+                if len(chunk):
+                    reached(int(chunk.windows["key_frame"][-1]))
         if not count:
             empty.append(tracks.source)
 

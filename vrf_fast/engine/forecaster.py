@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from vrf_fast.features.extractor import Extractor
 
 MAX_THREADS = 1024
+MAX_RESULT_BYTES = 2 * 2**30
 
 
 class Forecaster:
@@ -126,6 +127,12 @@ class Forecaster:
                 probabilities then hold only if those choices are right.
         """
         scene = self._scene(tracks, ignore_labels, rename, video)
+        steps = self.config.architecture.horizon + 1
+        if (size := 4 * steps * len(self.predicates) * scene.count_pairs()) > MAX_RESULT_BYTES:
+            raise VrfError(
+                f"{tracks.source}: its forecasts would take {size / 2**30:.1f} GiB, past the limit "
+                f"of {MAX_RESULT_BYTES >> 30}; take them a part at a time from forecast_chunks"
+            )
         return Forecasts.joined(list(self.forecast_scene(scene, sys.maxsize, rollout)))
 
     def forecast_chunks(

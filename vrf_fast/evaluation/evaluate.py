@@ -64,7 +64,7 @@ def evaluate(
     config, counts = forecaster.config, forecaster.model.transitions
     words, seconds_ahead = config.vocabulary, config.seconds_ahead().tolist()
     chosen = choose_events(words, events) if events else forecaster.model.events
-    every_case, forecast, video_count = _forecast(
+    every_case, forecast, video_count = forecast_cases(
         forecaster, videos, ignore_labels, rename, rollout
     )
     future = every_case.step > 0
@@ -121,12 +121,12 @@ def choose_events(vocabulary: Vocabulary, names: Sequence[str] | None) -> tuple[
     return events
 
 
-def _forecast(
+def forecast_cases(
     forecaster: Forecaster,
     videos: Iterable[Tracks],
     ignore_labels: bool,
-    rename: Mapping[str, str] | None,
-    rollout: bool,
+    rename: Mapping[str, str] | None = None,
+    rollout: bool = False,
 ) -> tuple[Cases, Floats, int]:
     """The cases, their probabilities, and the number of videos."""
     config = forecaster.config

@@ -80,6 +80,13 @@ def flip_probabilities(present: Flags, probabilities: Floats, multi_label: bool)
     return flips
 
 
+def figure(metric: str, value: float) -> str:
+    if np.isnan(value):
+        return "-"
+    digits = {"log_loss": 3, "calibration_error": 3, "lead": 2}.get(metric)
+    return f"{value:.{digits}f}" if digits else f"{100 * value:.1f}"
+
+
 def _surprise(probability: Floats) -> Floats:
     return -np.log(np.maximum(probability, _SMALLEST_PROBABILITY))
 

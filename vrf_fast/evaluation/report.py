@@ -4,6 +4,7 @@ import math
 
 from vrf_fast.errors import listing
 from vrf_fast.evaluation.evaluate import Evaluation, Scores
+from vrf_fast.evaluation.metrics import figure
 from vrf_fast.evaluation.recall import RANKS
 from vrf_fast.text import columns, printable
 
@@ -58,13 +59,6 @@ def report(evaluation: Evaluation) -> str:
     ]
     tables = pooled, by_step(HEADINGS), by_step(_RECALLS), early, by_predicate
     return "\n\n".join([opening, *map(columns, tables)])
-
-
-def figure(metric: str, value: float) -> str:
-    if math.isnan(value):
-        return "-"
-    digits = {"log_loss": 3, "calibration_error": 3, "lead": 2}.get(metric)
-    return f"{value:.{digits}f}" if digits else f"{100 * value:.1f}"
 
 
 def _figures(scores: Scores, headings: dict[str, str]) -> list[str]:

@@ -9,13 +9,13 @@ from vrf_fast.errors import VrfError
 from vrf_fast.features.entry import boxes_fingerprint
 from vrf_fast.features.fill import Filler
 from vrf_fast.features.find import VideoFolder
-from vrf_fast.tracks.read import read_videos
 from vrf_fast.tracks.tracks import Tracks
 
 
 def fill_all(
     filler: Filler,
     files: Iterable[Path],
+    read: Callable[[Path], Iterable[Tracks]],
     videos: VideoFolder,
     on_more: Callable[[int], object] = id,
 ) -> Iterator[int | VrfError]:
@@ -45,7 +45,7 @@ def fill_all(
 
     for file in files:
         try:
-            found = list(read_videos(file))
+            found = list(read(file))
         except VrfError as error:
             yield error
             continue

@@ -25,12 +25,16 @@ def check_decoder(decoder: str) -> None:
         raise VrfError('DALI is not installed. In the vrf-fast folder, run: pip install ".[dali]"')
 
 
+def open_on_cpu(path: Path) -> ImageFolder | PyavVideo:
+    return ImageFolder(path) if path.is_dir() else PyavVideo(path)
+
+
 def open_video(path: Path, decoder: str, device: torch.device) -> Video:
     """`auto` is DALI on a GPU, if it takes the file. On a CPU, PyAV is the faster."""
     check_decoder(decoder)
-    if path.is_dir():
-        return ImageFolder(path)
-    file = PyavVideo(path)
+    file = open_on_cpu(path)
+    if isinstance(file, ImageFolder):
+        return file
     if decoder == "dali":
         return _through_dali(file, device)
     if decoder == "auto" and device.type == "cuda" and _has_dali():

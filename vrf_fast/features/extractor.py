@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from vrf_fast.ahead import ahead
 from vrf_fast.config import ModelConfig
@@ -17,6 +16,7 @@ from vrf_fast.errors import VrfError, blame
 from vrf_fast.features.backbone import Backbone
 from vrf_fast.features.crops import Crops, wanted_crops
 from vrf_fast.features.decoders import check_decoder, open_video
+from vrf_fast.features.fit import fitting_frames
 from vrf_fast.features.identity import DEFAULT_BACKBONE, Identity
 from vrf_fast.features.video import Video
 from vrf_fast.tracks.tracks import Tracks
@@ -83,13 +83,10 @@ class Extractor:
     ) -> Generator[NDArray[np.float16], None, None]:
         """A row for each crop, in batches. Frames are decoded while the backbone runs."""
         numbers, starts = np.unique(crops.frames, return_index=True)
-        with blame(video.path):
-            _check_rate(tracks, video)
-            with ahead(video.frames(numbers), 2) as frames:
-                checked = (_check_shape(tracks, video, frame) for frame in frames)
-                yield from self.backbone.vectors(
-                    zip(checked, np.split(crops.boxes, starts)[1:], strict=True)
-                )
+        with blame(video.path), ahead(fitting_frames(video, tracks, numbers), 2) as frames:
+            yield from self.backbone.vectors(
+                zip(frames, np.split(crops.boxes, starts)[1:], strict=True)
+            )
 
     def attach(
         self,
@@ -111,27 +108,3 @@ class Extractor:
         return tracks.with_visual(
             VisualFeatures(frames=crops.frames, ids=crops.ids, vectors=vectors, backbone=backbone)
         )
-
-
-def _check_rate(tracks: Tracks, video: Video) -> None:
-    """A wrong rate alone may be a slip in the metadata; with a wrong length too, it is not."""
-    if not (video.rate and video.count and abs(video.rate / tracks.fps - 1) > 0.1):
-        return
-    if abs(video.count - tracks.frame_count) > 0.05 * video.count:
-        raise VrfError(
-            f"it has {video.count} frames at {video.rate:.4g} a second, but {tracks.source} has "
-            f"{tracks.frame_count} at {tracks.fps:.4g}, so their frame numbers do not match"
-        )
-
-
-def _check_shape(tracks: Tracks, video: Video, frame: Tensor) -> Tensor:
-    height, width = frame.shape[:2]
-    stretch = tracks.frame_size[0] / tracks.frame_size[1] * height / width
-    # Tracks can be of an anamorphic video as it is stored or as it is shown.
-    if min(abs(stretch / fit - 1) for fit in (1, video.pixel_aspect)) > 0.01:
-        raise VrfError(
-            "its frames are {}x{}, but {} was made at {:g}x{:g}, another aspect ratio".format(
-                width, height, tracks.source, *tracks.frame_size
-            )
-        )
-    return frame

@@ -1,6 +1,5 @@
 """Finds the video that some tracks belong to."""
 
-import hashlib
 import os
 from collections import defaultdict
 from pathlib import Path
@@ -48,12 +47,19 @@ class VideoFolder:
             self._named[name].setdefault(path.resolve(), path)
 
 
+def is_video(path: Path) -> bool:
+    """Judged by its name, or by its being a folder of images."""
+    return bool(image_files(path)) if path.is_dir() else _is(path.name, _VIDEOS)
+
+
 def image_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if _is(path.name, _IMAGES))
 
 
 def video_fingerprint(path: Path) -> str:
     """The SHA-256 of a file, or of a folder's images' names and digests."""
+    import hashlib  # slow to import, and every command needs this file
+
     if path.is_dir():
         parts = [(file.name, video_fingerprint(file)) for file in image_files(path)]
         return hashlib.sha256(ascii(parts).encode()).hexdigest()

@@ -34,6 +34,15 @@ class PyavVideo(Video):
         if self.index:
             self.count, self.rate = len(self.index.stamps), self.index.rate
 
+    def _stamps(self) -> NDArray[np.float64]:
+        with video_stream(self.path) as stream:
+            if self.index:
+                return self.index.stamps * float(stream.time_base or 0)
+            codec, rate = _threaded(stream, torch.get_num_threads()), stream.guessed_rate
+            count = sum(len(codec.decode(p)) for p in itertools.chain(packets(stream), [None]))
+        self.count, self.rate = count, float(rate) if rate else None
+        return np.zeros(count)
+
     def _decode(self, numbers: NDArray[np.int64]) -> Frames:
         converter = VideoReformatter()  # one for all frames: setting it up costs more than using it
         matrix = None

@@ -33,6 +33,21 @@ class Video(ABC):
             raise past_the_end(numbers[numbers >= self.count][0], self.count)
         return self._decode(numbers)
 
+    def seconds(self, fps: float | None = None) -> tuple[NDArray[np.float64], float]:
+        """Each frame's time from the first, and their mean rate. `fps` replaces the video's own."""
+        stamps = self._stamps()
+        if len(stamps) < 2:
+            raise VrfError("it has fewer than two frames")
+        if rate := fps or self.rate:
+            return np.arange(len(stamps)) / rate, rate
+        if not np.ptp(stamps):
+            raise VrfError("it states no frame rate; pass --fps F")
+        return stamps - stamps[0], (len(stamps) - 1) / float(np.ptp(stamps))
+
+    def _stamps(self) -> NDArray[np.float64]:
+        """One for each frame, in seconds, or all 0."""
+        return np.zeros(self.count or 0)
+
     @abstractmethod
     def _decode(self, numbers: NDArray[np.int64]) -> Frames: ...
 

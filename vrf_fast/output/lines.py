@@ -1,8 +1,9 @@
 """CSV and JSON Lines."""
 
+import itertools
 import json
-from collections.abc import Callable, Iterable, Mapping
-from typing import BinaryIO
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import BinaryIO, NamedTuple
 
 import pyarrow as pa
 
@@ -11,20 +12,38 @@ from vrf_fast.output.rows import COLUMNS, Rows
 from vrf_fast.output.strings import as_text, concatenate, write_all
 
 # Rows repeat their names, so long names must not meet many rows at once.
-_BLOCK_ROWS = 2**14
+BLOCK_ROWS = 2**14
 
 
-def write_csv(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) -> None:
-    file.write(f"{','.join(COLUMNS)}\n".encode())
-    leads = {name: "," * (name != COLUMNS[0]) for name in COLUMNS}
+class Layout(NamedTuple):
+    """A line is each column's lead and value, and then `end`."""
+
+    header: str
+    leads: dict[str, str]
+    end: str
+    escape: Callable[[str | None], str]
+
+    def fields(self, columns: Mapping[str, pa.Array], names: Iterable[str], then: str) -> pa.Array:
+        texts = ((self.leads[name], as_text(columns[name], self.escape)) for name in names)
+        return concatenate(*itertools.chain.from_iterable(texts), then)
+
+
+def csv_layout(names: Sequence[str]) -> Layout:
+    leads = {name: "," * (name != names[0]) for name in names}
+    return Layout(",".join(names) + "\n", leads, "\n", _csv_cell)
+
+
+def json_layout(names: Sequence[str]) -> Layout:
+    leads = {name: f'{"{" if name == names[0] else ","}"{name}":' for name in names}
+    return Layout("", leads, "}\n", json.dumps)
+
+
+def write_lines(
+    layout: Layout, file: BinaryIO, chunks: Iterable[Forecasts], top: int | None
+) -> None:
+    file.write(layout.header.encode())
     for chunk in chunks:
-        _write(file, Rows(chunk, top), leads, "\n", _csv_cell)
-
-
-def write_json_lines(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) -> None:
-    leads = {name: f'{"{" if name == COLUMNS[0] else ","}"{name}":' for name in COLUMNS}
-    for chunk in chunks:
-        _write(file, Rows(chunk, top), leads, "}\n", json.dumps)
+        _write(file, Rows(chunk, top), layout)
 
 
 def _csv_cell(text: str | None) -> str:
@@ -35,27 +54,15 @@ def _csv_cell(text: str | None) -> str:
     return text if plain else '"' + text.replace('"', '""') + '"'
 
 
-def _write(
-    file: BinaryIO,
-    rows: Rows,
-    leads: Mapping[str, str],
-    end: str,
-    escape: Callable[[str | None], str],
-) -> None:
-    """A line is each column's lead and value, and then `end`."""
-
-    def fields(columns: Mapping[str, pa.Array], names: Iterable[str], then: str) -> pa.Array:
-        parts = [part for name in names for part in (leads[name], as_text(columns[name], escape))]
-        return concatenate(*parts, then)
-
+def _write(file: BinaryIO, rows: Rows, layout: Layout) -> None:
     step, probability = COLUMNS.index("step"), COLUMNS.index("probability")
-    head = fields(rows.of_forecast, COLUMNS[:step], "")
-    middle = fields(rows.of_choice, COLUMNS[step:probability], leads["probability"])
-    tail = fields(rows.of_forecast, COLUMNS[probability + 1 :], end)
-    for first in range(0, len(rows.forecast), _BLOCK_ROWS):
-        block = slice(first, first + _BLOCK_ROWS)
+    head = layout.fields(rows.of_forecast, COLUMNS[:step], "")
+    middle = layout.fields(rows.of_choice, COLUMNS[step:probability], layout.leads["probability"])
+    tail = layout.fields(rows.of_forecast, COLUMNS[probability + 1 :], layout.end)
+    for first in range(0, len(rows.forecast), BLOCK_ROWS):
+        block = slice(first, first + BLOCK_ROWS)
         forecast, choice = rows.forecast[block], rows.choice[block]
-        number = as_text(rows.probability[block], escape)
+        number = as_text(rows.probability[block], layout.escape)
         write_all(
             file, concatenate(head.take(forecast), middle.take(choice), number, tail.take(forecast))
         )

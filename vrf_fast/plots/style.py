@@ -8,6 +8,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from vrf_fast.files import replacing
+from vrf_fast.text import printable
+from vrf_fast.tracks.scene import Scene
 
 INK, FAINT, BLUE, RIGHT, WRONG = "#22262e", "#dfe3e8", "#2f6fde", "#1a8a4a", "#d1342c"
 _SETTINGS = {
@@ -35,3 +37,8 @@ def figure(path: Path, width: float, height: float) -> Iterator[Figure]:
 def colour(number: int) -> tuple[float, float, float, float]:
     """Twenty that are told apart, the stronger ten first."""
     return matplotlib.colormaps["tab20"](2 * number % 20 + number // 10 % 2)
+
+
+def track_name(scene: Scene, track: int) -> str:
+    category = scene.config.vocabulary.categories[scene.categories[track]]
+    return printable(f"{category} {scene.tracks.ids[track]}")[:40]

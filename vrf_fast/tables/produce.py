@@ -8,10 +8,10 @@ import msgspec
 from tqdm import tqdm
 
 from vrf_fast.errors import listing
-from vrf_fast.evaluation.report import figure
+from vrf_fast.evaluation.bootstrap import Estimate
 from vrf_fast.files import replacing
 from vrf_fast.tables.layout import PATTERN, UNTRAINED, Layout, Table
-from vrf_fast.tables.results import Cell, Results
+from vrf_fast.tables.results import Results
 from vrf_fast.tables.schedule import run_trials
 from vrf_fast.tables.stories import draw_stories
 from vrf_fast.tables.study import Study
@@ -22,7 +22,7 @@ class Filled(msgspec.Struct):
     number: int
     title: str
     headings: list[str]
-    rows: dict[str, list[Cell] | str]
+    rows: dict[str, list[Estimate] | str]
     """Or why the row is not run."""
 
 
@@ -75,16 +75,11 @@ def _markdown(table: Filled) -> str:
     lines = [f"## Table {table.number}. {table.title}\n", line(["", *table.headings])]
     lines.append("|---" * (len(table.headings) + 1) + "|")
     for label, cells in table.rows.items():
-        texts = [f"not run: {cells}"] if isinstance(cells, str) else [*map(_text, cells)]
+        texts = [f"not run: {cells}"] if isinstance(cells, str) else [*map(str, cells)]
         lines.append(line([label, *texts]))
     match table.rows.get(PATTERN), table.rows.get("GCT"):
-        case [Cell() as pattern, *_], [Cell() as gct, *_] if gct.mean:
+        case [Estimate() as pattern, *_], [Estimate() as gct, *_] if gct.mean:
             lines.append(
                 f"\nThe pattern alone has {pattern.mean / gct.mean:.0%} of GCT's accuracy."
             )
     return "\n".join(lines)
-
-
-def _text(cell: Cell) -> str:
-    mean, *ends = (figure(cell.metric, value) for value in (cell.mean, *(cell.interval or ())))
-    return mean + f" ({' to '.join(ends)})" * bool(ends)

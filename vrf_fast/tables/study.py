@@ -8,7 +8,7 @@ from vrf_fast.config import PRESETS, ModelConfig, Vocabulary
 from vrf_fast.datasets.splits import source_video
 from vrf_fast.datasets.vocabulary import learn_vocabulary
 from vrf_fast.errors import VrfError, listing
-from vrf_fast.tracks.dataset_file import load_dataset
+from vrf_fast.readers.dataset_file import load_dataset
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks

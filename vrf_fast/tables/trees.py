@@ -46,7 +46,9 @@ class Trees:
         labels: bool,
         leaves: int,
         seed: int,
+        refit: bool = False,
     ) -> None:
+        """With `refit`, it then learns again from both sets, for as many rounds."""
         self._labels, words = labels, training[0].config.vocabulary
         (rows, truth), (held_rows, held_truth) = map(self._table, (training, validation))
         settings = _SETTINGS | {"num_leaves": leaves, "seed": seed}
@@ -68,6 +70,15 @@ class Trees:
             for own, held_own in targets
         ]
         self.loss = sum(sum(each.best_score["valid_0"].values()) for each in self._boosters)
+        if refit:
+            rows = np.concatenate([rows, held_rows])
+            data = lightgbm.Dataset(rows, categorical_feature=_CATEGORY_COLUMNS, params=settings)
+            self._boosters = [
+                lightgbm.train(
+                    settings, data.set_label(np.concatenate(both, dtype="f")), each.best_iteration
+                )
+                for both, each in zip(targets, self._boosters, strict=True)
+            ]
 
     def forecast(self, scenes: Sequence[Scene]) -> Floats:
         """For the scenes' cases at steps 1 and on."""

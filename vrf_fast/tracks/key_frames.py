@@ -39,6 +39,7 @@ def clock_key_frames(tracks: Tracks, every: Fraction, *, offset_seconds: float =
     """The first frame of each slot of `every` seconds, on a clock set ahead by `offset_seconds`."""
     first = tracks.frames[0] % tracks.frame_step if len(tracks.frames) else 0
     frames = np.arange(first, tracks.frame_count, tracks.frame_step)
+    frames = np.unique(tracks.frames) if tracks.sparse else frames
     positions, slots = _core.tick(
         tracks.time_of(frames) + offset_seconds, every.numerator, every.denominator
     )

@@ -85,6 +85,16 @@ class Scene:
     def keep_sightings(self, kept: NDArray[np.bool_]) -> None:
         self.sightings, self._key_frame = self.sightings[kept], self._key_frame[kept]
 
+    def count_pairs(self) -> int:
+        """Over all key frames, without planning them. Occlusions add a few forecasts to this."""
+        used, category = np.unique(self.sightings["category"], return_inverse=True)
+        allowed = self.config.vocabulary.pair_matrix()[np.ix_(used, used)].astype(np.float64)
+        size = len(self.key_frames.frames), len(used)
+        counts = np.bincount(
+            self._key_frame * len(used) + category, minlength=size[0] * size[1]
+        ).reshape(size)
+        return int((counts @ allowed * counts).sum() - allowed.diagonal()[category].sum())
+
     def plan(self) -> Plan:
         recording = self._recording()
         if self.visual:

@@ -42,6 +42,7 @@ class Tracks:
             boxes that have no relation are labelled `none`.
         frame_count: The video's length. The default ends it at the last box.
         frame_step: n, if only every n-th frame was looked at.
+        sparse: Whether only the frames that have boxes were looked at.
         visual: For models that use visual features.
         name: The `video` of the forecasts.
         source: What error messages call this input, if not `name`.
@@ -68,12 +69,14 @@ class Tracks:
         relations: Iterable[Relation] = (),
         frame_count: int | None = None,
         frame_step: int = 1,
+        sparse: bool = False,
         visual: VisualFeatures | None = None,
         name: str = "tracks",
         source: str | None = None,
     ) -> None:
         self.name, self.video, self.source = name, name, source or name
         self.frame_size, self.frame_step, self.visual = frame_size, frame_step, visual
+        self.sparse = sparse
         self.times = None if times is None else np.array(times, np.float64)
         with blame(self.source):
             self.diagonal = frame_diagonal(frame_size)

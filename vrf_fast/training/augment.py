@@ -1,20 +1,89 @@
-"""Varied views of a video: other key frames, another speed, and boxes moved a little or lost."""
+"""Varied views of videos: other key frames, another speed or direction, and noise."""
 
+import copy
 import re
 from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from vrf_fast.config import ModelConfig
+from vrf_fast.nn.embedder import Embedder
+from vrf_fast.nn.selection import Selection
 from vrf_fast.tracks.key_frames import KeyFrames, clock_key_frames
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
-from vrf_fast.tracks.tracks import Tracks
+from vrf_fast.tracks.tracks import Relation, Tracks
+from vrf_fast.training.examples import Examples
 
 SPEED, STRETCH, RESIZE = 0.3, 0.25, 0.25  # logarithms of factors
 SHIFT, JITTER = 0.08, 0.03  # in box sizes
 LOST = 0.05
+BACKWARDS = 0.5
+LATE = 0.1  # seconds by which a relation's ends move
+BLUR = 0.4  # of a box feature, once it is squashed
+
+
+def varied_examples(
+    videos: Sequence[Tracks], config: ModelConfig, names: Names, rng: np.random.Generator
+) -> Examples:
+    """One epoch's."""
+    backwards = (rng.random(len(videos)) < BACKWARDS).tolist()
+    views = (
+        reverse(video) if flag else video for video, flag in zip(videos, backwards, strict=True)
+    )
+    examples = Examples(
+        [augmented(_relabelled(v, rng), config, names, rng) for v in views], backwards=backwards
+    )
+    examples.thin(rng)
+    return examples
+
+
+def reverse(tracks: Tracks) -> Tracks:
+    """Backwards, a release looks like a grasp, which doubles the changes to learn from."""
+    view, count = copy.copy(tracks), tracks.frame_count
+    order = np.lexsort((tracks.track, -tracks.frames))
+    view.frames = count - 1 - tracks.frames[order]
+    view.track, view.boxes = tracks.track[order], tracks.boxes[order]
+    view.relations = tuple(
+        r._replace(begin=max(count - r.end, 0), end=max(count - r.begin, 0))
+        for r in tracks.relations
+    )
+    if tracks.times is not None:
+        view.times = tracks.times.max() - tracks.times[::-1]
+    if tracks.key_frames is not None:
+        view.key_frames = count - 1 - tracks.key_frames[::-1]
+    return view
+
+
+def blurred(chosen: Selection, embedder: Embedder, generator: torch.Generator) -> Selection:
+    def blur(x: Tensor, scale: Tensor) -> Tensor:
+        noise = torch.randn(x.shape, generator=generator, device=x.device)
+        return torch.sinh(torch.asinh(x * scale) + BLUR * noise) / scale
+
+    return chosen._replace(
+        node_motion=blur(chosen.node_motion, embedder.node_scale),
+        link_features=blur(chosen.link_features, embedder.link_scale),
+    )
+
+
+def _relabelled(tracks: Tracks, rng: np.random.Generator) -> Tracks:
+    """Ends that meet move together. Those where the boxes end are no judgement, and stay."""
+    if tracks.key_frames is not None:
+        return tracks
+    ends, at = np.unique([r[3:] for r in tracks.relations], return_inverse=True)
+    before, here, after = (
+        np.searchsorted(tracks.frames, ends + i * tracks.frame_step) for i in (-1, 0, 1)
+    )
+    moves = rng.normal(0, LATE * tracks.fps, len(ends)).round() * ((before < here) & (here < after))
+    spans = np.maximum.accumulate((ends + moves).clip(0)).astype(int)[at].tolist()
+    view = copy.copy(tracks)
+    view.relations = tuple(
+        Relation(*r[:3], *span) for r, span in zip(tracks.relations, spans, strict=True)
+    )
+    return view
 
 
 def augmented(tracks: Tracks, config: ModelConfig, names: Names, rng: np.random.Generator) -> Scene:

@@ -35,8 +35,9 @@ class Checkpoint:
 
     def save(self, run: Run) -> None:
         tensors = dict(_networks(run).state_dict())
-        for parameter, state in run.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer.{parameter}.{name}": value for name, value in state.items()}
+        for i, optimizer in enumerate(run.optimizers):
+            for at, state in optimizer.state_dict()["state"].items():
+                tensors |= {f"optimizer.{i}.{at}.{name}": value for name, value in state.items()}
         progress = _Progress(
             self._fingerprint,
             run.epoch,
@@ -75,19 +76,20 @@ def _networks(run: Run) -> nn.Module:
 
 
 def _load(run: Run, tensors: dict[str, Tensor]) -> None:
-    state: dict[int, dict[str, Tensor]] = defaultdict(dict)
+    states: list[dict[int, dict[str, Tensor]]] = [defaultdict(dict) for _ in run.optimizers]
     for key in [key for key in tensors if key.startswith("optimizer.")]:
-        _, parameter, name = key.split(".")
-        state[int(parameter)][name] = tensors.pop(key)
+        _, i, at, name = key.split(".")
+        states[int(i)][int(at)][name] = tensors.pop(key)
     _networks(run).load_state_dict(tensors)
-    run.optimizer.load_state_dict({**run.optimizer.state_dict(), "state": state})
+    for optimizer, state in zip(run.optimizers, states, strict=True):
+        optimizer.load_state_dict({**optimizer.state_dict(), "state": state})
 
 
 def fingerprint(options: object, videos: Sequence[Tracks]) -> str:
     digest = hashlib.sha256(repr(options).encode())
     for video in videos:
         facts = (video.name, video.fps, video.frame_size, video.frame_count, video.frame_step)
-        digest.update(repr((facts, video.categories, video.relations)).encode())
+        digest.update(repr((facts, video.sparse, video.categories, video.relations)).encode())
         for array in (video.ids, video.frames, video.track, video.boxes):
             digest.update(array.tobytes())
         if video.times is not None:

@@ -20,6 +20,8 @@ from vrf_fast.training.loads import STRETCH, Loads
 RUN = 4
 # On a GPU: the windows whose batches are prepared together, and what their tables are padded to.
 _GROUP, _MULTIPLE = 2**13, 256
+_IOU, _APPROACH = GEOMETRY_WIDTH - 2, 2 * GEOMETRY_WIDTH - 1  # columns of a link's features
+_IDLE, _IDLE_KEPT, _WORTH_THINNING = 0.015, 0.25, 4096  # frame diagonals; a share; windows
 CPU = torch.device("cpu")
 
 
@@ -33,12 +35,21 @@ class Batch(NamedTuple):
     """(n, T + 1): where that is known."""
     window: Tensor
     """(n,): its place among all the scenes' windows."""
+    weight: Tensor
+    """(n,): how many windows it stands for."""
+    backwards: Tensor
+    """(n,): whether its video is played backwards."""
 
 
 class Examples:
     """The windows of some scenes that have a label at any step, by pair and then by time."""
 
-    def __init__(self, scenes: Sequence[Scene], memory_bytes: float = math.inf) -> None:
+    def __init__(
+        self,
+        scenes: Sequence[Scene],
+        memory_bytes: float = math.inf,
+        backwards: Sequence[bool] = (),
+    ) -> None:
         plans = [scene.plan() for scene in scenes]
         sources = [scene.visual for scene in scenes if scene.visual]
         self.graph = Graph.of(plans, [len(source.frames) for source in sources])
@@ -56,6 +67,9 @@ class Examples:
         self._tokens = torch.from_numpy(np.concatenate(tokens))
         window_counts = [len(plan.windows) for plan in plans]
         self._windows, self.window_count = end_to_end(orders, window_counts), sum(window_counts)
+        self._weights = torch.ones(len(self))
+        flags = np.array(backwards or [False] * len(scenes))
+        self._backwards = torch.from_numpy(flags.repeat([*map(len, orders)]))
         self._loads = None
         if sources and len(self):
             past = self._links[:, : self._history]
@@ -63,6 +77,26 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self._links)
+
+    def thin(self, rng: np.random.Generator) -> None:
+        """Most windows are of two things that stay apart and idle. A few can stand for the rest."""
+        if len(self) < _WORTH_THINNING:
+            return
+        features, now = self.graph.link_features, self._history
+        recent, ahead = self._links[:, max(now - 2, 0) : now], self._links[:, max(now - 3, 0) :]
+        known = self._tokens.amax(2, keepdim=True)
+        busy = (self._tokens != known * self._tokens.amax(1, keepdim=True)).flatten(1).any(1)
+        busy |= ((features[ahead, _IOU] > 0) & (ahead >= 0)).any(1)
+        busy |= ((features[recent, _APPROACH].abs() > _IDLE) & (recent >= 0)).any(1)
+        drawn = rng.random(len(self) // RUN + 1).repeat(RUN)[: len(self)] < _IDLE_KEPT
+        self._weights, kept = torch.where(busy, 1, 1 / _IDLE_KEPT), busy | torch.from_numpy(drawn)
+        self._links, self._tokens, self._windows, self._weights, self._backwards = (
+            table[kept] for table in self._tables
+        )
+
+    @property
+    def _tables(self) -> tuple[Tensor, ...]:
+        return self._links, self._tokens, self._windows, self._weights, self._backwards
 
     def batches(
         self, size: int, rng: np.random.Generator | None = None, device: torch.device = CPU
@@ -73,7 +107,7 @@ class Examples:
         """
         if not len(self):
             return
-        tables = [each.to(device) for each in (self._links, self._tokens, self._windows)]
+        tables = [each.to(device) for each in self._tables]
         placed = self.graph.to(device)
         loads = self._loads.epoch(rng) if self._loads else [(self.graph, np.arange(len(self)))]
         for load, windows in loads:
@@ -96,7 +130,7 @@ class Examples:
                 yield from zip(batches, counts, strict=True)
 
     def _gather(
-        self, graph: Graph, at: Tensor, links: Tensor, tokens: Tensor, windows: Tensor
+        self, graph: Graph, at: Tensor, links: Tensor, tokens: Tensor, *others: Tensor
     ) -> list[Batch]:
         """A batch for each row of `at`, where -1 is padding."""
         real = at >= 0
@@ -108,6 +142,6 @@ class Examples:
             tokens[at] * real[..., None, None],
             geometry - geometry[:, :, :1],
             (future >= 0) & (future[..., :1] >= 0) & real[..., None],
-            windows[at],
+            *(table[at] for table in others),
         )
         return [Batch(*batch) for batch in zip(*columns, strict=True)]

@@ -19,7 +19,7 @@ from vrf_fast.nn.gct import GCT
 from vrf_fast.nn.network import Network
 from vrf_fast.nn.operations import STOCK, Operations
 from vrf_fast.tracks.tracks import Tracks
-from vrf_fast.training.augment import augmented
+from vrf_fast.training.augment import varied_examples
 from vrf_fast.training.checkpoint import Checkpoint
 from vrf_fast.training.examples import CPU, Examples
 from vrf_fast.training.lesson import Lesson, prepare
@@ -100,9 +100,7 @@ def fit(
             rng = np.random.default_rng([options.seed, run.epoch])
             # Visual features belong to particular frames and boxes.
             if run.recipe.augment and not config.backbone:
-                examples = Examples(
-                    [augmented(video, config, lesson.names, rng) for video in lesson.training]
-                )
+                examples = varied_examples(lesson.training, config, lesson.names, rng)
             for done in run.train_epoch(examples, rng):
                 bar.update(run.epoch + done - bar.n)
             run.end_epoch(None if held_out is None else validation_loss(run.average, held_out))

@@ -23,14 +23,20 @@ class Objective(nn.Module):
         super().__init__()
         self.network, self.motion_weight = network, motion_weight
         self.motion_head = nn.Linear(network.config.architecture.d_model, GEOMETRY_WIDTH)
+        # It marks reversed video, so that what is false of that is not learnt of the rest.
+        self.backwards = nn.Parameter(torch.randn(network.config.architecture.d_model) / 2)
 
     def forward(self, batch: Batch, shown: Tensor) -> Tensor:
-        states, total, count = _label_loss(self.network, batch, shown)
+        frames = self.network.embed_windows(batch.selection)
+        frames = frames + batch.backwards.view(-1, *[1] * (frames.ndim - 1)) * self.backwards
+        states, total, count = _label_loss(self.network, frames, batch, shown)
         scale = self.network.embedder.link_scale[GEOMETRY_WIDTH : 2 * GEOMETRY_WIDTH]
         change = torch.asinh(batch.change * scale * 0.3)
         forecast = self.network.ops.linear(states, self.motion_head.weight, self.motion_head.bias)
         errors = F.smooth_l1_loss(forecast, change, reduction="none").mean(-1)
-        return (total + self.motion_weight * (errors * batch.seen).sum()) / count.clamp(min=1)
+        return (
+            total + self.motion_weight * (errors * batch.seen * batch.weight[:, None]).sum()
+        ) / count.clamp(min=1)
 
 
 @torch.no_grad()
@@ -39,13 +45,12 @@ def validation_loss(network: Network, examples: Examples) -> float:
     shape = network.config.architecture
     device = network.token.device
     position = torch.arange(shape.history + shape.horizon, device=device)
-    means = []
-    for shown in (position < shape.history, position < 0):
-        batches = examples.batches(512, device=device)
-        parts = [torch.stack(_label_loss(network, batch, shown)[1:]) for batch, _ in batches]
-        total, count = torch.stack(parts).sum(0).tolist()
-        means.append(total / max(count, 1))
-    return float(np.mean(means))
+    sums = torch.zeros(2, 2, device=device)
+    for batch, _ in examples.batches(512, device=device):
+        frames = network.embed_windows(batch.selection)
+        for row, shown in zip(sums, (position < shape.history, position < 0), strict=True):
+            row += torch.stack(_label_loss(network, frames, batch, shown)[1:])
+    return float((sums[:, 0] / sums[:, 1].clamp(min=1)).mean())
 
 
 def draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator) -> Tensor:
@@ -63,14 +68,15 @@ def draw_shown(count: int, history: int, horizon: int, rng: np.random.Generator)
     return torch.from_numpy((begin <= position) & (position < end) & kept)
 
 
-def _label_loss(network: Network, batch: Batch, shown: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _label_loss(
+    network: Network, frames: Tensor, batch: Batch, shown: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
     """The decoder's states, and the summed loss and number of the labels known and not shown."""
-    frames = network.embed_windows(batch.selection)
     states = network.decode(frames, batch.selection.rows >= 0, batch.tokens * shown[..., None])
     logits = network.logits(states)
     steps, outputs = logits.shape[1:]
     truth = batch.tokens[:, -steps:].to(logits.dtype)
-    scored = truth.amax(-1) * ~shown[..., -steps:]
+    scored = truth.amax(-1) * ~shown[..., -steps:] * batch.weight[:, None]
     if network.config.vocabulary.multi_label:
         each = F.binary_cross_entropy_with_logits(logits, truth[..., :outputs], reduction="none")
     else:

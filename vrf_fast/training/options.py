@@ -20,11 +20,13 @@ class Recipe(NamedTuple):
     motion_weight: float
     """Of the side task."""
     augment: bool
+    muon: bool
+    """For the hidden matrices. The other weights always have AdamW."""
 
 
 RECIPES = {
-    "default": Recipe(256, None, False, 0.2, 0.99, 1.5, True),
-    "paper": Recipe(16, 5e-5, True, 0, 0, 0, False),
+    "default": Recipe(256, None, False, 0.2, 0.99, 1.5, True, True),
+    "paper": Recipe(16, 5e-5, True, 0, 0, 0, False, False),
 }
 
 
@@ -37,7 +39,7 @@ class TrainingOptions:
     every: Fraction | None = None
     """Seconds between key frames. The default is that of `start`, or else 1/3."""
     epochs: int | None = None
-    """The default is 15, or more for a small set."""
+    """The default is 25, or more for a small set."""
     patience: int | None = None
     """Epochs without a better validation loss that end training. The default is a third of them."""
     validation_share: float = 0.15

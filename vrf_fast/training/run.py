@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -16,11 +17,15 @@ from vrf_fast.nn.gct import GCT
 from vrf_fast.nn.network import Network
 from vrf_fast.nn.operations import STOCK, Operations
 from vrf_fast.nn.replay import Replay
+from vrf_fast.training.augment import blurred
 from vrf_fast.training.examples import CPU, Batch, Examples
+from vrf_fast.training.muon import Muon
 from vrf_fast.training.objective import Objective, draw_shown
-from vrf_fast.training.options import TrainingOptions
+from vrf_fast.training.options import Recipe, TrainingOptions
 
 WARM_UP = 0.05
+# Muon is for matrices that mix many inputs into many outputs.
+_NARROWEST, _TABLE = 24, re.compile(r"position|token|category|head\.")
 _STEPS_BETWEEN_CHECKS = 64  # each waits for the GPU
 
 
@@ -54,14 +59,7 @@ class Run:
         self.average, self.best = copy.deepcopy(self.network), copy.deepcopy(self.network)
         self._weights = list(self.network.parameters())
         self._averages = list(self.average.parameters())
-        weights = list(self.objective.parameters())
-        groups: list[dict[str, object]] = [
-            {"params": [weight for weight in weights if weight.ndim > 1]},
-            {"params": [weight for weight in weights if weight.ndim == 1], "weight_decay": 0},
-        ]
-        self.optimizer = torch.optim.AdamW(
-            groups, weight_decay=self.recipe.weight_decay, fused=True, capturable=device != CPU
-        )
+        self.optimizers = _optimizers(self.objective, self.recipe, device)
         self._rate_type = torch.float64 if device == CPU else torch.float32  # as AdamW reads it
         self._replay = Replay(self._descend)
         self.epoch = self.steps = self.best_epoch = self.halvings = 0
@@ -76,7 +74,12 @@ class Run:
         """Yields the share of the epoch that is done, after each step."""
         shape, done = self.network.config.architecture, 0.0
         norms: list[Tensor] = []
+        generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
         for batch, count in examples.batches(self.recipe.batch_size, rng, self.device):
+            if self.recipe.augment:
+                batch = batch._replace(
+                    selection=blurred(batch.selection, self.network.embedder, generator)
+                )
             share = count / len(examples)
             shown = draw_shown(len(batch.tokens), shape.history, shape.horizon, rng)
             norms.append(self.step(batch, shown, (self.epoch + done + share / 2) / self.epochs))
@@ -107,12 +110,13 @@ class Run:
             self.halvings += 1
 
     def _descend(self, batch: Batch, shown: Tensor, rate: Tensor) -> Tensor:
-        for group in self.optimizer.param_groups:
-            group["lr"] = rate
-        self.optimizer.zero_grad()
+        self.objective.zero_grad()
         self.objective(batch, shown).backward()
         norm = clip_grad_norm_(self.objective.parameters(), 1, foreach=True)
-        self.optimizer.step()
+        for optimizer in self.optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = rate
+            optimizer.step()
         return norm
 
     def _check(self, norms: list[Tensor]) -> None:
@@ -127,6 +131,28 @@ class Run:
         return peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
 
 
+def _optimizers(
+    objective: Objective, recipe: Recipe, device: torch.device
+) -> list[torch.optim.Optimizer]:
+    hidden = {
+        weight: None
+        for name, weight in objective.named_parameters()
+        if recipe.muon
+        and weight.ndim == 2
+        and min(weight.shape) >= _NARROWEST
+        and not _TABLE.search(name)
+    }
+    rest = [weight for weight in objective.parameters() if weight not in hidden]
+    groups: list[dict[str, object]] = [
+        {"params": [weight for weight in rest if weight.ndim > 1]},
+        {"params": [weight for weight in rest if weight.ndim == 1], "weight_decay": 0},
+    ]
+    adam = torch.optim.AdamW(
+        groups, weight_decay=recipe.weight_decay, fused=True, capturable=device != CPU
+    )
+    return [adam, Muon([*hidden], recipe.weight_decay)] if hidden else [adam]
+
+
 def _enough_epochs(steps_an_epoch: float) -> int:
-    """More than 15 overfit a set like CAD-120, but a small set needs its 600 steps."""
-    return max(15, math.ceil(600 / max(steps_an_epoch, 3)))
+    """A small set needs its 600 steps."""
+    return max(25, math.ceil(600 / max(steps_an_epoch, 3)))

@@ -8,6 +8,7 @@ import msgspec
 
 from vrf_fast.errors import VrfError, blame
 from vrf_fast.files import replacing
+from vrf_fast.readers.recognise import Format, recognise
 from vrf_fast.tracks.clip import Clip
 from vrf_fast.tracks.tracks import Relation, TrackId
 
@@ -85,18 +86,10 @@ class Dataset(_Version):
             )
 
 
-def is_dataset(path: Path) -> bool:
-    with blame(path):
-        if path.is_dir():
-            return False
-        with path.open("rb") as file:
-            return b'"vrf_fast_dataset"' in file.read(256)
-
-
 def load_dataset(path: Path) -> Dataset:
-    if not is_dataset(path):
-        raise VrfError(f"{path}: this is not a file from `vrf dataset build`")
     with blame(path):
+        if recognise(path) != Format.DATASET:
+            raise VrfError("this is not a file from `vrf dataset build`")
         text = path.read_text("utf-8-sig")
         version = msgspec.json.decode(text, type=_Version).vrf_fast_dataset
         if version != FORMAT_VERSION:

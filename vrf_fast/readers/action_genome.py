@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from vrf_fast.errors import VrfError, blame
+from vrf_fast.readers.plain_pickle import Array, load_plain
 from vrf_fast.tracks.clip import Clip
-from vrf_fast.tracks.plain_pickle import Array, load_plain
 from vrf_fast.tracks.tracks import Relation
 
 OBJECTS, PEOPLE = "object_bbox_and_relationship.pkl", "person_bbox.pkl"

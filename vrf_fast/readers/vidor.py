@@ -9,8 +9,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from vrf_fast.errors import VrfError, blame
+from vrf_fast.errors import VrfError
 from vrf_fast.files import replacing
+from vrf_fast.readers.options import Fields
 from vrf_fast.tracks.tracks import Relation, Tracks
 
 _Integer = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -58,27 +59,28 @@ _VIDEO = msgspec.json.Decoder(_Video, strict=False)
 _FRAME = msgspec.json.Decoder(list[_Box], strict=False)
 
 
-def read_vidor(path: Path) -> Tracks:
-    with blame(path):
-        video = _decode(path)
-        counts, ids, boxes = _boxes(video.trajectories)
-        categories: dict[int, str] = {}
-        for entity in video.entities:
-            if categories.setdefault(entity.tid, entity.category) != entity.category:
-                raise VrfError(f"subject/objects gives track {entity.tid} two categories")
+def read_vidor(path: Path) -> Fields:
+    video = _decode(path)
+    counts, ids, boxes = _boxes(video.trajectories)
+    categories: dict[int, str] = {}
+    for entity in video.entities:
+        if categories.setdefault(entity.tid, entity.category) != entity.category:
+            raise VrfError(f"subject/objects gives track {entity.tid} two categories")
     boxes[:, 2:] += 1  # the format's corners are inclusive
-    return Tracks(
-        frames=np.repeat(np.arange(len(counts)), counts),
-        ids=ids,
-        categories=categories,
-        boxes=boxes,
-        fps=video.fps,
-        frame_size=(video.width, video.height),
-        relations=[Relation(*msgspec.structs.astuple(r)) for r in video.relation_instances or ()],
-        frame_count=len(counts) if video.frame_count is None else video.frame_count,
-        name=path.stem if video.video_id is None else str(video.video_id),
-        source=str(path),
-    )
+    return {
+        "frames": np.repeat(np.arange(len(counts)), counts),
+        "ids": ids,
+        "categories": categories,
+        "boxes": boxes,
+        "fps": video.fps,
+        "frame_size": (video.width, video.height),
+        "relations": [
+            Relation(*msgspec.structs.astuple(r)) for r in video.relation_instances or ()
+        ],
+        "frame_count": len(counts) if video.frame_count is None else video.frame_count,
+        "name": path.stem if video.video_id is None else str(video.video_id),
+        "source": str(path),
+    }
 
 
 def write_vidor(path: Path, tracks: Tracks) -> None:

@@ -1,0 +1,26 @@
+"""The start of a file, by which its format is recognised."""
+
+from pathlib import Path
+
+from vrf_fast.errors import VrfError
+from vrf_fast.readers.options import MAX_FILE_BYTES
+
+_BYTES = 2**16
+
+
+class Head:
+    def __init__(self, path: Path) -> None:
+        if not path.is_file() and path.stat():
+            raise VrfError("it is not a regular file")
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise VrfError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
+        with path.open("rb") as file:
+            start = file.read(_BYTES)
+        self.text = start.decode("utf-8-sig", "replace")
+        self.is_parquet, self.is_zip = start.startswith(b"PAR1"), start.startswith(b"PK\3\4")
+
+    def why_not(self, otherwise: str) -> str:
+        """Why no table was found."""
+        if not self.text.strip():
+            return "it is empty"
+        return "it is not text in UTF-8; save it as that" if "\0" in self.text else otherwise

@@ -1,0 +1,145 @@
+"""A table of any origin, whose cells become numbers and names or else an error with their place."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from vrf_fast.errors import VrfError, listing
+
+_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+_MAYBE_THOUSANDS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def heading(text: str) -> str:
+    """`Track ID`, `track_id` and `trackId` are one heading."""
+    return re.sub(r"\((px|pixels)\)|[\W_]", "", text.lower())
+
+
+class Sheet:
+    """Args:
+    places: Each row's number in its file.
+    unit: What those count.
+    """
+
+    def __init__(
+        self, table: pa.Table, places: NDArray[np.integer] | None = None, unit: str = "row"
+    ) -> None:
+        self._table, self._unit = table, unit
+        self._places = np.arange(1, len(table) + 1) if places is None else places
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._table.column_names)
+
+    def where(self, rows: NDArray[Any]) -> "Sheet":
+        """`rows` are flags or positions."""
+        chosen = self._table.filter(rows) if rows.dtype == bool else self._table.take(rows)
+        return Sheet(chosen, self._places[rows], self._unit)
+
+    def renamed(self, old: str, new: str) -> "Sheet":
+        return Sheet(self._table.rename_columns({old: new}), self._places, self._unit)
+
+    def find(self, names: Iterable[str]) -> str | None:
+        """The column with the first of these names that any has."""
+        for name in names:
+            found = [column for column in self.columns if heading(column) == heading(name)]
+            if len(found) > 1:
+                raise VrfError(f"it has more than one {name} column: {listing(found)}")
+            if found:
+                return found[0]
+        return None
+
+    def need(self, names: Sequence[str]) -> str:
+        if column := self.find(names):
+            return column
+        raise VrfError(
+            f"it needs a column named {' or '.join(names[:2])}, and has {listing(self.columns)}"
+        )
+
+    def refuse(self, wrong: Any, column: str, cause: str) -> None:
+        if np.any(wrong := np.asarray(wrong)):
+            row = int(wrong.argmax())
+            cell = self._table[column][row].as_py()
+            shown = "an empty cell" if cell in (None, "") else repr(str(cell)[:40])
+            raise VrfError(f"{self._unit} {self._places[row]}, column {column}: {shown} {cause}")
+
+    def numbers(self, column: str) -> NDArray[np.float64]:
+        cells = self._cells(column)
+        if pa.types.is_string(cells.type):
+            cells = self._with_points(column, cells)
+        try:
+            values = np.asarray(cells.cast(pa.float64(), safe=False))
+        except pa.ArrowException:
+            if pa.types.is_string(cells.type):
+                self.refuse(~_matches(cells, _NUMBER), column, "is not a number")
+            raise VrfError(f"column {column} holds {cells.type}, not numbers") from None
+        self.refuse(~np.isfinite(values), column, "is not a finite number")
+        return values
+
+    def whole_numbers(self, column: str, least: int, most: int) -> NDArray[np.int64]:
+        values = self.numbers(column)
+        self.refuse(values % 1 != 0, column, "is not a whole number")
+        self.refuse(values < least, column, f"is below the first, {least}")
+        self.refuse(values > most, column, f"is past the limit of {most:,}")
+        return values.astype(np.int64)
+
+    def names(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
+        """The distinct cells as text, and which each row has. 3.0 is 3, and a null is empty."""
+        cells = self._cells(column)
+        if pa.types.is_nested(cells.type):
+            raise VrfError(f"column {column} holds {cells.type}, not names")
+        distinct = pc.unique(cells)
+        texts = [
+            "" if cell is None or cell != cell else re.sub(r"^(-?\d+)[.,]00?$", r"\1", str(cell))
+            for cell in distinct.to_pylist()
+        ]
+        names = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+        numbers = np.array([names[text] for text in texts], np.intp)
+        return [*names], numbers[np.asarray(pc.index_in(cells, distinct))]
+
+    def filled_names(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
+        names, rows = self.names(column)
+        self.refuse(among(names, rows, {""}), column, "is no name")
+        return names, rows
+
+    def _cells(self, column: str) -> Any:
+        cells = self._table[column]
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.cast(cells.type.value_type)
+        if cells.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
+            return pc.utf8_trim_whitespace(cells.cast(pa.string()))
+        return cells
+
+    def _with_points(self, column: str, cells: Any) -> Any:
+        """Decimal commas become points, unless a mark could be one of thousands."""
+        comma, point = (np.asarray(pc.match_substring(cells, m).fill_null(False)) for m in ",.")
+        advice = "could have a thousands separator; save the file without them"
+        if comma.any() and point.any():
+            self.refuse(comma, column, advice)
+        marked = comma | point
+        if marked.any() and not marked.all():
+            some = cells.filter(marked)
+            if (
+                _matches(some[:100], _MAYBE_THOUSANDS).all()
+                and _matches(some, _MAYBE_THOUSANDS).all()
+            ):
+                self.refuse(marked & _matches(cells, r"^-?[1-9][.,]"), column, advice)
+        return pc.replace_substring(cells, ",", ".") if comma.any() else cells
+
+
+def among(
+    names: Sequence[str], rows: NDArray[np.intp], wanted: Collection[str]
+) -> NDArray[np.bool_]:
+    return np.array([name in wanted for name in names], bool)[rows]
+
+
+def _matches(cells: Any, pattern: str) -> NDArray[np.bool_]:
+    return np.asarray(pc.match_substring_regex(cells, pattern).fill_null(False))

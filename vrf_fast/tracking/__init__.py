@@ -1,0 +1,1 @@
+"""From a video to tracks, by a pretrained detector and ByteTrack."""
