@@ -204,6 +204,9 @@ class Reference:
             x += self.attention(f"decoder.{i}.cross", x, seen, memory)
             x += self.feed_forward(f"decoder.{i}", x)
         logits = self.linear("head", x[history - 1 :])
+        if self.words.multi_label:
+            latest = next(filter(None, reversed(labels[:history])), ())
+            logits += self.w["persistence"] * [name in latest for name in self.words.outputs]
         p = 1 / (1 + np.exp(-logits)) if self.words.multi_label else softmax(logits)
         if labels[history - 1]:
             p[0] = [name in labels[history - 1] for name in self.words.outputs]

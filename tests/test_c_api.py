@@ -10,7 +10,7 @@ from tests.c_api import CStream
 from tests.live import assert_equals_the_file, play
 from tests.mutations import mutations
 from tests.strategies import worlds
-from tests.support import SIZE
+from tests.support import SIZE, make_config, random_model
 from vrf_fast import Forecaster, Tracks, VrfError, read_tracks
 from vrf_fast.engine.model_file import find_model
 
@@ -35,11 +35,12 @@ def test_on_every_cad120_file(data):
             assert_equals_the_file(play(stream, tracks), expected)
 
 
-def test_a_model_saved_in_format_1_gives_the_forecasts_it_gave():
+@pytest.mark.parametrize("name", ["model_v1", "model_v1_sigmoids", "model_v2"])
+def test_a_saved_model_gives_the_forecasts_it_gave(name):
     tracks = read_tracks(FROZEN / "scene.json")
-    results = play(CStream(FROZEN / "model_v1.safetensors", tracks.frame_size), tracks)
+    results = play(CStream(FROZEN / f"{name}.safetensors", tracks.frame_size), tracks)
     found = np.concatenate([result.probabilities for result in results.values()])
-    np.testing.assert_allclose(found, np.load(FROZEN / "model_v1_probabilities.npy"), atol=1e-4)
+    np.testing.assert_allclose(found, np.load(FROZEN / f"{name}_probabilities.npy"), atol=1e-4)
 
 
 def test_it_opens_whatever_python_opens(tmp_path):
@@ -64,10 +65,16 @@ def test_it_opens_whatever_python_opens(tmp_path):
     [
         (lambda data: data[:-100], "damaged, or not a model file"),
         (lambda data: data.replace(b"holding", b"folding"), "do not match its checksum"),
-        (lambda data: data.replace(b'version\\":1', b'version\\":9'), "version 9, .* 1; upgrade"),
+        (lambda data: data.replace(b'version\\":2', b'version\\":9'), "version 9, .* 2; upgrade"),
     ],
 )
 def test_errors_name_the_file_and_cause(tmp_path, damage, message):
     (path := tmp_path / "bad.safetensors").write_bytes(damage(find_model("tabletop").read_bytes()))
     with pytest.raises(ValueError, match=f"2, .*bad.safetensors: .*{message}"):
         CStream(path, SIZE)
+
+
+def test_a_model_with_no_clock_cannot_stream(tmp_path):
+    random_model(make_config(every=None)).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="no clock"):
+        CStream(tmp_path / "model", SIZE)

@@ -35,11 +35,12 @@ def test_round_trip(path):
     np.testing.assert_array_equal(loaded.forecast(tracks).probabilities, expected)
 
 
-def test_a_model_saved_in_format_1_gives_the_forecasts_it_gave():
-    result = Forecaster.load(FROZEN / "model_v1.safetensors").forecast(
+@pytest.mark.parametrize("name", ["model_v1", "model_v1_sigmoids", "model_v2"])
+def test_a_saved_model_gives_the_forecasts_it_gave(name):
+    result = Forecaster.load(FROZEN / f"{name}.safetensors").forecast(
         read_tracks(FROZEN / "scene.json")
     )
-    assert_close(result.probabilities, np.load(FROZEN / "model_v1_probabilities.npy"))
+    assert_close(result.probabilities, np.load(FROZEN / f"{name}_probabilities.npy"))
 
 
 def test_a_failed_save_keeps_the_old_file(path, monkeypatch):
@@ -78,7 +79,7 @@ def test_a_newer_file_is_refused_with_both_versions(path, monkeypatch):
     with monkeypatch.context() as future:
         future.setattr(model_format, "FORMAT_VERSION", 99)
         MODEL.save(path)
-    with pytest.raises(VrfError, match=r"format version 99, .* reads version 1; upgrade"):
+    with pytest.raises(VrfError, match=r"format version 99, .* reads versions 1 to 2; upgrade"):
         ModelFile.load(path)
 
 

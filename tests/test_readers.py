@@ -233,6 +233,8 @@ REFUSED = {
     HEADER.encode("utf-16"): "UTF-8",
     "0,1,10,10,40,40\n": "names the columns",
     "0,3,10,10,40,40,-1,-1,-1,-1": "line 1, column frame: '0' is below the first, 1",
+    "1,3,n/a,10,40,40,-1,-1,-1,-1\n2,3,1,1,4,4,-1,-1,-1,-1": "line 1, column left: 'n/a'",
+    '{"frame": 1}\n{"frame": NaN}': "line 2",
     "": "it is empty",
     b"PAR1junk": "damaged",
     b"PK\3\4junk": "archive cannot be read",

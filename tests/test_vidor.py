@@ -91,5 +91,6 @@ def test_folders_are_searched_in_order_and_each_file_is_found_once(tmp_path):
     for name in ("b/2.JSON", "b/1.json", "a.json", "._a.json", "notes.txt"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    found = find_track_files([tmp_path, tmp_path / "a.json"])
+    with pytest.warns(VrfWarning, match="passed over .*notes.txt"):
+        found = find_track_files([tmp_path, tmp_path / "a.json"])
     assert [str(path.relative_to(tmp_path)) for path in found] == ["a.json", "b/1.json", "b/2.JSON"]

@@ -8,6 +8,7 @@ import tempfile
 from concurrent.futures import Executor
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -50,7 +51,11 @@ def against_trees(
         ]
         trees = [run.result()[1] for run in runs]
         (cases, *_), ours = zip(*(served(model, test, labels) for model in models), strict=True)
-        sides = {"GCT": [ours], f"trees, {leaves} leaves": [trees], "GCT less trees": [ours, trees]}
+        sides: dict[str, list[Any]] = {
+            "GCT": [ours],
+            f"trees, {leaves} leaves": [trees],
+            "GCT less trees": [ours, trees],
+        }
         rows = {name: scores(models[0], cases, *side) for name, side in sides.items()}
         show(setting, rows, METRICS)
         lines.append(f"{setting}: " + ", ".join(f"{m} {rows['GCT'][m]}" for m in METRICS[1:4]))
@@ -58,7 +63,7 @@ def against_trees(
 
 
 def on_poor_tracks(models: list[ModelFile], test: list[Tracks]) -> None:
-    rows = {}
+    rows: dict[str, dict[str, Any]] = {}
     for fault in FAULTS:
         rng = np.random.default_rng(0)
         videos = [spoilt(video, fault, rng) for video in test]

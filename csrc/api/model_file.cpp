@@ -112,9 +112,12 @@ ModelFile read(const std::string& path, const Kernels& kernels) {
                   whole_number(config.at("every").at(0), 1, kMaxInt, "every"),
                   whole_number(config.at("every").at(1), 1, kMaxInt, "every")};
   require(1000 * model.numerator >= model.denominator, "`every` must be at least 1/1000 s");
-  model.weights =
-      std::make_shared<Weights>(config_of(config.at("architecture"), rules_of(vocabulary, model)),
-                                std::move(weights), kernels);
+  const Config shape = config_of(config.at("architecture"), rules_of(vocabulary, model));
+  const std::vector<float> zeros(shape.forecast_size());
+  if (version == 1 && shape.rules.multi_label) {
+    weights.add("persistence", zeros.data(), {shape.steps(), shape.outputs()});
+  }
+  model.weights = std::make_shared<Weights>(shape, std::move(weights), kernels);
   model.outputs.resize(model.weights->config.outputs(), "none");
   return model;
 }

@@ -27,8 +27,28 @@ void Transformer::answer(const uint8_t* tokens, int given, int windows, Rows mem
   const Rows x = decode(tokens, given, windows, memory);
   const Rows logits = projected_.rows(rows, w_.head.width);
   linear(w_.head, rows, x, logits);
+  for (int64_t i = 0; config.rules.multi_label && i < windows; ++i) {
+    persist(tokens + i * given * config.rules.token_width(), given,
+            from_row(logits, i * config.steps()));
+  }
   (config.rules.multi_label ? kernels_.sigmoid : kernels_.softmax)(rows, config.outputs(), logits,
                                                                    out);
+}
+
+// Adds a weight for each predicate of the latest known token.
+void Transformer::persist(const uint8_t* tokens, int given, Rows logits) const {
+  const int now = w_.config.rules.history - 1, outputs = w_.config.outputs();
+  const int64_t width = w_.config.rules.token_width();
+  const uint8_t* latest = nullptr;
+  for (int t = 0; t <= now + w_.config.horizon; ++t) {
+    uint8_t known = 0;
+    for (int64_t k = 0; t < given && k < width; ++k) known |= tokens[t * width + k];
+    if (known) latest = tokens + t * width;
+    if (t < now || !latest) continue;
+    const float* const weights = w_.persistence.rows(nullptr)[t - now];
+    float* const row = logits[t - now];
+    for (int k = 0; k < outputs; ++k) row[k] += latest[k] ? weights[k] : 0;
+  }
 }
 
 // Replaces the steps after step 0.

@@ -23,6 +23,7 @@ class Transformer : public Operations {
   void answer(const uint8_t* tokens, int given, int windows, Rows memory, float* out);
   Rows decode(const uint8_t* tokens, int given, int windows, Rows memory);
   Rows embed_tokens(const uint8_t* tokens, int given, int windows);
+  void persist(const uint8_t* tokens, int given, Rows logits) const;
   void roll_out(const uint8_t* tokens, int windows, Rows memory, float* out);
   void choose(const float* probabilities, uint8_t* token) const;
   Rows decoder_self_attention(const DecoderLayer& layer, int sequences, Rows x, int wanted);

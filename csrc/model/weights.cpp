@@ -65,6 +65,9 @@ class Loader {
     load_embedder();
     load_encoder();
     load_decoder();
+    if (config_.rules.multi_label) {
+      w_.persistence = table(tensors_.matrix("persistence", config_.steps(), config_.outputs()));
+    }
     w_.zeros = table(Matrix(1, std::max(2 * w_.graph, w_.record())));
     tensors_.check_all_taken();
   }

@@ -81,7 +81,8 @@ struct Weights {
   std::vector<DecoderLayer> decoder;
   Linear head;  // reads the residual stream and the last hidden layer, side by side
 
-  Table zeros;  // as wide as a product or a record
+  Table persistence;  // [step][output], for sigmoids
+  Table zeros;        // as wide as a product or a record
 
   int record() const { return model + 3 * attention; }
 };

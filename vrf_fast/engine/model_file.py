@@ -45,6 +45,9 @@ class ModelFile:
             transitions = tensors.pop(_TRANSITIONS, np.empty(0))
             if transitions.shape != transitions_shape(config) or not (transitions >= 0).all():
                 raise VrfError(f"the tensor '{_TRANSITIONS}' does not fit the model")
+            if header.format_version == 1 and config.vocabulary.multi_label:
+                steps, outputs = transitions.shape[:2]
+                tensors["persistence"] = np.zeros((steps + 1, outputs), np.float32)
             if not set(header.events) <= set(config.vocabulary.outputs):
                 raise VrfError("its events are not among its predicates")
         return ModelFile(config, tensors, transitions, header.events, header.card)

@@ -63,7 +63,7 @@ class Casebook:
         truth = window_targets(scene, plan).view(bool)
         known, slot = truth.max(-1), scene.key_frames.slots[plan.windows["key_frame"]]
         remaining = scene.key_frames.slots.max(initial=0) - slot[:, None] - range(truth.shape[1])
-        scored = known & both_present(plan)[:, None] & (remaining < (targets or np.inf))
+        scored: Flags = known & both_present(plan)[:, None] & (remaining < (targets or np.inf))
         scored[:, :first_step] = False
         window, step = np.nonzero(scored)
         labels = truth[..., : len(scene.config.vocabulary.outputs)]
@@ -102,6 +102,6 @@ def groups(*columns: Integers) -> Integers:
     """Numbers the distinct rows of some columns, in their sorted order."""
     order = np.lexsort(columns[::-1])
     starts = np.any([np.diff(c[order], prepend=c[order[:1]]) != 0 for c in columns], 0)
-    numbers = np.empty_like(order)
+    numbers: Integers = np.empty_like(order)
     numbers[order] = starts.cumsum()
     return numbers

@@ -37,7 +37,7 @@ class PyavVideo(Video):
     def _stamps(self) -> NDArray[np.float64]:
         with video_stream(self.path) as stream:
             if self.index:
-                return self.index.stamps * float(stream.time_base or 0)
+                return np.asarray(self.index.stamps * float(stream.time_base or 0))
             codec, rate = _threaded(stream, torch.get_num_threads()), stream.guessed_rate
             count = sum(len(codec.decode(p)) for p in itertools.chain(packets(stream), [None]))
         self.count, self.rate = count, float(rate) if rate else None

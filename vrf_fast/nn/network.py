@@ -1,5 +1,7 @@
 """What GCT and its baselines share: their inputs, their head, and how logits become forecasts."""
 
+import math
+
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -24,6 +26,13 @@ class Network(nn.Module):
         self.token = nn.Parameter(torch.randn(len(words.predicates) + 2, shape.d_model) / 2)
         self.decoder_position = nn.Parameter(torch.randn(length, shape.d_model) / 2)
         self.head = nn.Linear(shape.d_model, len(words.outputs))
+        if words.multi_label:
+            # A narrow state cannot carry many labels at once, so they also go round it.
+            rarity = math.log(len(words.outputs))
+            self.persistence = nn.Parameter(
+                torch.full((shape.horizon + 1, len(words.outputs)), rarity + 3)
+            )
+            nn.init.constant_(self.head.bias, -rarity)
 
     def arrays(self) -> dict[str, NDArray[np.float32]]:
         return {
@@ -38,14 +47,21 @@ class Network(nn.Module):
             present: (n, H): which of them are real. At least one of each window must be.
             tokens: (n, H, P + 1), and on to H + T if some of the future is given.
         """
-        return self.logits(self.decode(frames, present, tokens))
+        return self.logits(self.decode(frames, present, tokens), tokens)
 
     def decode(self, frames: Tensor, present: Tensor, tokens: Tensor) -> Tensor:
         """`forward`, up to the head."""
         raise NotImplementedError
 
-    def logits(self, states: Tensor) -> Tensor:
-        return self.ops.linear(states, self.head.weight, self.head.bias)
+    def logits(self, states: Tensor, tokens: Tensor) -> Tensor:
+        logits = self.ops.linear(states, self.head.weight, self.head.bias)
+        if not self.config.vocabulary.multi_label:
+            return logits
+        flags = self._to_the_horizon(tokens.to(logits.dtype))
+        position = torch.arange(flags.shape[1], device=flags.device)
+        known = (flags.amax(-1) > 0)[:, None] & (position <= position[-logits.shape[1] :, None])
+        latest = (known * position).amax(-1, keepdim=True)
+        return logits + self.persistence * flags.take_along_dim(latest, 1)[..., :-1]
 
     def embed_windows(self, chosen: Selection) -> Tensor:
         """(n, H, d_model)"""

@@ -50,7 +50,7 @@ def render(
     pictures = _pictures(video, tracks, frames) if video else itertools.repeat(None)
     images = (
         painter.paint(picture, time, _boxes(scene, frame), _cards(scene, found, frame))
-        for frame, time, picture in zip(frames, seconds, pictures, strict=False)
+        for frame, time, picture in zip(frames.tolist(), seconds, pictures, strict=False)
     )
     with replacing(path) as file:
         if still:

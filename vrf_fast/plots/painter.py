@@ -75,7 +75,7 @@ class Painter:
         for card in cards:
             if card.subject in boxes and card.object in boxes and (said := self._caption(card)):
                 ends = [boxes[track].reshape(2, 2).mean(0) for track in card[:2]]
-                _arrow(pen, *ends, said[1])
+                _arrow(pen, ends[0], ends[1], said[1])
                 lowest = max(boxes[track][3] for track in card[:2])
                 captions.append((np.array([np.mean(ends, 0)[0], lowest + 6]), *said))
         for track, box in boxes.items():

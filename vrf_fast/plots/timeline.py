@@ -60,7 +60,10 @@ def _of_pairs(chunk: Forecasts, pairs: Sequence[tuple[int, int]]) -> Forecasts:
 
 def _plot(axes: Axes, own: Forecasts, predicate: str, renamed: Renaming) -> None:
     scene, tracks = own.scene, own.scene.tracks
-    start, step = tracks.time_of(np.zeros(1, np.int64)), max(abs(own.seconds_ahead - 1).argmin(), 1)
+    start, step = (
+        tracks.time_of(np.zeros(1, np.int64)),
+        max(int(abs(own.seconds_ahead - 1).argmin()), 1),
+    )
     truth = np.zeros(tracks.frame_count, bool)
     for relation in tracks.relations:
         if (*relation[:2], renamed(relation.predicate)) == (

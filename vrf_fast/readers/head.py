@@ -19,8 +19,8 @@ class Head:
         self.text = start.decode("utf-8-sig", "replace")
         self.is_parquet, self.is_zip = start.startswith(b"PAR1"), start.startswith(b"PK\3\4")
 
-    def why_not(self, otherwise: str) -> str:
-        """Why no table was found."""
+    def check_is_text(self) -> None:
         if not self.text.strip():
-            return "it is empty"
-        return "it is not text in UTF-8; save it as that" if "\0" in self.text else otherwise
+            raise VrfError("it is empty")
+        if "\0" in self.text:
+            raise VrfError("it is not text in UTF-8; save it as that")

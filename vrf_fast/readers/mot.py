@@ -14,18 +14,20 @@ from vrf_fast.readers.options import Fields
 from vrf_fast.readers.sheet import Sheet
 from vrf_fast.readers.tabular import is_header
 
-_COLUMNS = "frame", "id", "left", "top", "width", "height", "confidence", "8", "9", "10"
+_COLUMNS = "frame", "id", "left", "top", "width", "height", "confidence", "8", "9", "10", "11"
 
 
 def mot_opening(head: Head) -> Opening | None:
     """Its first row, unless a header comes before."""
-    opening = find_opening(head.text, lambda cells: _is_row(cells) or is_header(cells, KNOWN))
-    return opening if opening and _is_row(opening.cells) else None
+    opening = find_opening(head.text, lambda cells: _has_numbers(cells) or is_header(cells, KNOWN))
+    if not opening or not _has_numbers(opening.cells):
+        return None
+    # With fewer cells, it could as well be any table that has lost its header.
+    return opening if len(opening.cells) - (not opening.cells[-1]) in (9, 10) else None
 
 
-def _is_row(cells: list[str]) -> bool:
-    """With fewer cells, it could as well be any table that has lost its header."""
-    return len(cells) in (9, 10) and all(re.fullmatch(r"-?\d[-+.,\deE]*", cell) for cell in cells)
+def _has_numbers(cells: list[str]) -> bool:
+    return sum(bool(re.fullmatch(r"-?\d[-+.,\deE]*", cell)) for cell in cells) >= 4
 
 
 def read_mot(path: Path, category: str | None) -> Fields:
@@ -36,7 +38,7 @@ def read_mot(path: Path, category: str | None) -> Fields:
     flags = sheet.numbers("confidence")
     if np.isin(flags, [0, 1]).all() and flags.any():  # ground truth marks what to ignore
         sheet = sheet.where(flags > 0)
-    if classes := _classes(sheet):
+    if classes := _classes(sheet, len(names) - (not opening.cells[-1])):
         if category and len(classes) > 1:
             raise VrfError(
                 f"it has the classes {listing(classes)}, so --category cannot name them all; name "
@@ -48,10 +50,10 @@ def read_mot(path: Path, category: str | None) -> Fields:
     return fields | _sequence_facts(path)
 
 
-def _classes(sheet: Sheet) -> list[int]:
+def _classes(sheet: Sheet, cells: int) -> list[int]:
     """In rows of ten, the last three can be a place in the world."""
     values = np.unique(sheet.numbers("8"))
-    placed = "10" in sheet.columns and (sheet.numbers("9") != -1).any()
+    placed = cells == 10 and (sheet.numbers("9") != -1).any()
     return [] if placed or (values < 0).any() or (values % 1).any() else values.astype(int).tolist()
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from vrf_fast.errors import VrfError
+from vrf_fast.errors import VrfError, blame
 from vrf_fast.readers.delimited import find_opening, read_delimited
 from vrf_fast.readers.head import Head
 from vrf_fast.readers.options import MAX_BOXES, MAX_FILE_BYTES
@@ -27,10 +27,9 @@ def open_sheet(source: Any, known: Collection[str]) -> Sheet:
     try:
         if head.is_parquet:
             return Sheet(_parquet(path, known))
+        head.check_is_text()
         if head.text.lstrip().startswith("{"):
-            from pyarrow.json import read_json
-
-            return Sheet(read_json(pa.input_stream(path, compression=None)))
+            return Sheet(_json_lines(path))
         if head.text.lstrip().startswith("["):
             records = msgspec.json.decode(path.read_text("utf-8-sig"), type=list[dict[str, Any]])
             return Sheet(
@@ -40,7 +39,7 @@ def open_sheet(source: Any, known: Collection[str]) -> Sheet:
         raise VrfError(f"damaged, or not a table: {error}") from None
     if opening := find_opening(head.text, lambda cells: is_header(cells, known)):
         return read_delimited(path, opening)
-    raise VrfError(head.why_not("no line at its top names the columns; docs/formats.md lists them"))
+    raise VrfError("no line at its top names the columns; docs/formats.md lists them")
 
 
 def has_columns(path: Path, names: Collection[str]) -> bool:
@@ -57,6 +56,19 @@ def has_columns(path: Path, names: Collection[str]) -> bool:
 
 def is_header(cells: list[str], known: Collection[str], least: int = 3) -> bool:
     return len({*map(heading, cells)} & {*map(heading, known)}) >= least
+
+
+def _json_lines(path: Path) -> pa.Table:
+    from pyarrow.json import read_json
+
+    try:
+        return read_json(pa.input_stream(path, compression=None))
+    except pa.ArrowInvalid:  # which names no line
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(file, 1):
+                with blame(f"line {number}"):
+                    msgspec.json.decode(line.strip() or "{}")
+        raise
 
 
 def _parquet(path: Path, known: Collection[str]) -> pa.Table:

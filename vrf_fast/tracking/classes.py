@@ -1,5 +1,6 @@
 """Which detector suits a model, and what the model calls its classes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
@@ -35,7 +36,7 @@ def categories_for(
     found = {name: renamed(name) for name in classes}
     if vocabulary is None:
         return found
-    known = {}
+    known: dict[str, str] = {}
     for name, category in found.items():
         joined = category.replace(" ", "_")
         for candidate in category, joined, *_SYNONYMS.get(joined, ()):
@@ -57,3 +58,10 @@ def check_shares_a_pair(categories: Iterable[str], vocabulary: Vocabulary) -> No
 def main_subject(vocabulary: Vocabulary) -> str:
     """The category that acts in the most pairs. A detector that lacks it is of little use."""
     return Counter(subject for subject, _ in vocabulary.pairs).most_common(1)[0][0]
+
+
+def prompt(category: str) -> str:
+    """For an open-vocabulary detector."""
+    return (
+        "a photo of a " + "human " * (category in ("hand", "head")) + re.sub("[_-]", " ", category)
+    )

@@ -1,14 +1,13 @@
 """A detector from the Hugging Face hub or a folder, through transformers."""
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 import transformers
-from supervision import Detections
+from supervision import Detections, OverlapMetric
 from torch import Tensor
-from torchvision.ops import nms
 
 from vrf_fast.config import Vocabulary
 from vrf_fast.devices import choose_device
@@ -56,7 +55,7 @@ class Detector:
                 classes.check_shares_a_pair(kept.values(), vocabulary)
             self.categories = {i: kept[name] for i, name in labels.items() if name in kept}
             self._load(labels)
-        self.sure = 0.1 if self._open else 0.8
+        self.sure = 0.12 if self._open else 0.8
 
     def _load(self, labels: Mapping[int, str]) -> None:
         auto = (
@@ -70,9 +69,7 @@ class Detector:
         self._processor: Any = transformers.AutoProcessor.from_pretrained(self.name, **_SAFE)
         self._options: dict[str, Any] = {}
         if self._open:
-            self._options["text"] = [
-                [f"a photo of a {re.sub('[_-]', ' ', name)}" for name in labels.values()]
-            ]
+            self._options["text"] = [[classes.prompt(name) for name in labels.values()]]
         elif self.name == classes.DEFAULT_DETECTOR and self._device.type == "cpu":
             self._options["size"] = _CPU_SIZE
 
@@ -83,16 +80,15 @@ class Detector:
             images=frame.permute(2, 0, 1), return_tensors="pt", **self._options
         )
         reader = getattr(self._processor, "image_processor", self._processor)
-        (found,) = reader.post_process_object_detection(
+        (raw,) = reader.post_process_object_detection(
             self._model(**inputs.to(self._device)), self.sure / 2, [frame.shape[:2]]
         )
-        boxes, scores, labels = (found[name].cpu() for name in ("boxes", "scores", "labels"))
-        wanted = torch.isin(labels, torch.tensor([*self.categories])).nonzero()[:, 0]
-        # One thing can be found twice, or as two classes.
-        kept = wanted[nms(boxes[wanted], scores[wanted], 0.5 if self._open else 0.8)]
-        return Detections(
-            boxes[kept].numpy(), confidence=scores[kept].numpy(), class_id=labels[kept].numpy()
-        )
+        boxes, scores, labels = (raw[name].cpu().numpy() for name in ("boxes", "scores", "labels"))
+        kept = np.isin(labels, [*self.categories])
+        found = Detections(boxes[kept], confidence=scores[kept], class_id=labels[kept])
+        if self._open:  # it also takes an arm for a hand, or a cap for a bottle
+            found = found.with_nms(0.8, overlap_metric=OverlapMetric.IOS)
+        return found.with_nms(0.8, class_agnostic=True)  # one thing, as two classes
 
 
 def _config(name: str) -> Any:

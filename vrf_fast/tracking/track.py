@@ -51,7 +51,7 @@ def track_video(
                     votes[id_][category] += 1
                     frames.append(number)
                     ids.append(id_)
-                boxes.append(found[2])
+                boxes.append(found[2].astype(np.float64))
         if not ids:
             raise VrfError(f"{detector.name} found nothing to track")
     steady = bool(fps or video.rate)

@@ -28,6 +28,12 @@ def start_from(network: Network, model: ModelFile) -> None:
     for tensor in ("head.weight", "head.bias"):
         # A softmax's logits mean nothing to sigmoids.
         carry(tensor, old.outputs if old.multi_label == new.multi_label else (), new.outputs)
+    had = weights.pop("persistence", None)
+    if new.multi_label:
+        weights["persistence"] = fresh["persistence"]
+        for column, name in enumerate(new.outputs):
+            if had is not None and name in old.outputs:
+                weights["persistence"][:, column] = had[:, old.outputs.index(name)]
     if (table := "embedder.category.weight") in weights:
         fresh[table] = _by_role(weights[table], old, new)
         carry(table, old.categories, new.categories)

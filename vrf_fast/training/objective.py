@@ -72,8 +72,9 @@ def _label_loss(
     network: Network, frames: Tensor, batch: Batch, shown: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The decoder's states, and the summed loss and number of the labels known and not shown."""
-    states = network.decode(frames, batch.selection.rows >= 0, batch.tokens * shown[..., None])
-    logits = network.logits(states)
+    tokens = batch.tokens * shown[..., None]
+    states = network.decode(frames, batch.selection.rows >= 0, tokens)
+    logits = network.logits(states, tokens)
     steps, outputs = logits.shape[1:]
     truth = batch.tokens[:, -steps:].to(logits.dtype)
     scored = truth.amax(-1) * ~shown[..., -steps:] * batch.weight[:, None]

@@ -25,7 +25,7 @@ from vrf_fast.training.options import Recipe, TrainingOptions
 
 WARM_UP = 0.05
 # Muon is for matrices that mix many inputs into many outputs.
-_NARROWEST, _TABLE = 24, re.compile(r"position|token|category|head\.")
+_NARROWEST, _TABLE = 24, re.compile(r"position|persistence|token|category|head\.")
 _STEPS_BETWEEN_CHECKS = 64  # each waits for the GPU
 
 
@@ -142,10 +142,11 @@ def _optimizers(
         and min(weight.shape) >= _NARROWEST
         and not _TABLE.search(name)
     }
-    rest = [weight for weight in objective.parameters() if weight not in hidden]
+    rest = {name: weight for name, weight in objective.named_parameters() if weight not in hidden}
+    decays = {name: weight.ndim > 1 and "persistence" not in name for name, weight in rest.items()}
     groups: list[dict[str, object]] = [
-        {"params": [weight for weight in rest if weight.ndim > 1]},
-        {"params": [weight for weight in rest if weight.ndim == 1], "weight_decay": 0},
+        {"params": [rest[name] for name in rest if decays[name]]},
+        {"params": [rest[name] for name in rest if not decays[name]], "weight_decay": 0},
     ]
     adam = torch.optim.AdamW(
         groups, weight_decay=recipe.weight_decay, fused=True, capturable=device != CPU

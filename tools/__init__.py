@@ -1,0 +1,1 @@
+"""Scripts that check and rebuild parts of the project."""
