@@ -2,11 +2,13 @@
 
 import json
 import os
+import warnings
 
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 import torch
+from torchvision.ops import box_iou
 
 from tests.support import assert_close, torch_forecast
 from vrf_fast import Forecaster, read_tracks
@@ -64,6 +66,36 @@ def test_original_vidor_files(data):
         tracks, plain = read_tracks(path), json.loads(path.read_text())
         assert len(tracks.boxes) == sum(map(len, plain["trajectories"]))
         assert (tracks.name, len(tracks.relations)) == (name, len(plain["relation_instances"]))
+
+
+@pytest.mark.parametrize("fps", [25, 29.97, 30])
+def test_a_cvat_frame_step_loses_no_key_frame(data, fps):
+    tracks = read_tracks(data / "cvat" / "occupant_step10.xml", fps=fps)
+    assert len(tracks.boxes) == 3289
+    with warnings.catch_warnings(action="ignore"):
+        result = Forecaster.load("outdoor").forecast(
+            tracks, rename={"head": "ball", "body": "person"}
+        )
+    assert set(result.frame) >= set(range(90, 5581, 10))
+
+
+def test_real_mot_and_cvat_files_give_every_box(data):
+    facts = {"fps": 25, "frame_size": (640, 480), "category": "person"}
+    for path in [*data.glob("mot/*.txt"), *data.glob("cvat/video_*.xml")]:
+        count = path.read_text().count("\n" if path.suffix == ".txt" else 'outside="0"')
+        assert len(read_tracks(path, **facts).boxes) == count > 200
+
+
+def test_tracks_of_a_real_clip_lie_on_its_annotations(vrf, data, tmp_path):
+    name, out = "ILSVRC2015_train_00005012", tmp_path / "tracks.csv"
+    assert vrf("track", data / "videos" / f"{name}.mp4", "--model", "outdoor", "-o", out)[0] == 0
+    found, truth = read_tracks(out), read_tracks(data / "vidvrd" / "test" / f"{name}.json")
+    rows = np.isin(truth.frames, found.frames)
+    overlap = box_iou(torch.tensor(truth.boxes[rows]), torch.tensor(found.boxes)).numpy()
+    overlap *= truth.frames[rows, None] == found.frames
+    names = [np.take(each.categories, each.track) for each in (truth, found)]
+    overlap *= names[0][rows, None] == names[1]
+    assert (overlap.max(1) > 0.5).mean() > 0.7
 
 
 def test_real_clips_through_a_pretrained_backbone(vrf, data, tmp_path):

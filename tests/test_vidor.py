@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from vrf_fast import Relation, VrfError, read_tracks
+from vrf_fast import Relation, VrfError, VrfWarning, read_tracks
 from vrf_fast.readers.find import find_track_files
 
 

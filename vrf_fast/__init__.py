@@ -9,7 +9,7 @@ from vrf_fast.readers.read import read_tracks, read_videos
 from vrf_fast.tracks.tracks import Relation, Tracks
 from vrf_fast.tracks.visual import VisualFeatures
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Forecaster",
     "Forecasts",
