@@ -20,7 +20,7 @@ from vrf_fast.tracks.scene import Scene
 from vrf_fast.training.loop import train
 from vrf_fast.training.options import TrainingOptions
 
-OPTIONS = TrainingOptions(epochs=15, validation_share=0)
+OPTIONS = TrainingOptions(epochs=12, learning_rate=0.012, weight_decay=1, validation_share=0)
 METRICS = "accuracy", "map", "change_ap", "calibration_error"
 DATA = (
     "ImageNet-VidVRD: {videos} clips of people, animals and vehicles, with annotated boxes and "

@@ -29,7 +29,7 @@ _SETTINGS: dict[str, tuple[Any, str, str]] = {
     "patience": (positive, "N", "stop after N epochs with no gain (default: a third of them)"),
     "validation_share": (float, "SHARE", "of the videos; 0 for none (default: %(default)s)"),
     "batch_size": (positive, "N", "windows a step (default: 256)"),
-    "learning_rate": (float, "RATE", "the peak (default: 0.2 / d_model)"),
+    "learning_rate": (float, "RATE", "the peak (default: 0.4 / d_model)"),
     "seed": (int, "N", "default: %(default)s"),
     "events": (names, "A,B", "the predicates that event mAP averages over (default: all)"),
     "word_vectors": (Path, "FILE", "start the categories' embeddings from word2vec or GloVe"),

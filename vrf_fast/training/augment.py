@@ -6,12 +6,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from vrf_fast.config import ModelConfig
-from vrf_fast.nn.embedder import Embedder
-from vrf_fast.nn.selection import Selection
 from vrf_fast.tracks.key_frames import KeyFrames, clock_key_frames
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
@@ -23,7 +19,6 @@ SHIFT, JITTER = 0.08, 0.03  # in box sizes
 LOST = 0.05
 BACKWARDS = 0.5
 LATE = 0.1  # seconds by which a relation's ends move
-BLUR = 0.4  # of a box feature, once it is squashed
 
 
 def varied_examples(
@@ -56,17 +51,6 @@ def reverse(tracks: Tracks) -> Tracks:
     if tracks.key_frames is not None:
         view.key_frames = count - 1 - tracks.key_frames[::-1]
     return view
-
-
-def blurred(chosen: Selection, embedder: Embedder, generator: torch.Generator) -> Selection:
-    def blur(x: Tensor, scale: Tensor) -> Tensor:
-        noise = torch.randn(x.shape, generator=generator, device=x.device)
-        return torch.sinh(torch.asinh(x * scale) + BLUR * noise) / scale
-
-    return chosen._replace(
-        node_motion=blur(chosen.node_motion, embedder.node_scale),
-        link_features=blur(chosen.link_features, embedder.link_scale),
-    )
 
 
 def _relabelled(tracks: Tracks, rng: np.random.Generator) -> Tracks:

@@ -84,4 +84,4 @@ class TrainingOptions:
         return RECIPES[self.recipe]._replace(**{n: v for n, v in given.items() if v is not None})
 
     def peak_rate(self, d_model: int) -> float:
-        return self.resolved().learning_rate or 0.2 / max(d_model, 32)
+        return self.resolved().learning_rate or 0.4 / max(d_model, 32)

@@ -17,9 +17,9 @@ from vrf_fast.nn.gct import GCT
 from vrf_fast.nn.network import Network
 from vrf_fast.nn.operations import STOCK, Operations
 from vrf_fast.nn.replay import Replay
-from vrf_fast.training.augment import blurred
 from vrf_fast.training.examples import CPU, Batch, Examples
 from vrf_fast.training.muon import Muon
+from vrf_fast.training.noise import Noise
 from vrf_fast.training.objective import Objective, draw_shown
 from vrf_fast.training.options import Recipe, TrainingOptions
 
@@ -74,12 +74,10 @@ class Run:
         """Yields the share of the epoch that is done, after each step."""
         shape, done = self.network.config.architecture, 0.0
         norms: list[Tensor] = []
-        generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
+        noise = Noise(self.network, int(rng.integers(2**63)))
         for batch, count in examples.batches(self.recipe.batch_size, rng, self.device):
             if self.recipe.augment:
-                batch = batch._replace(
-                    selection=blurred(batch.selection, self.network.embedder, generator)
-                )
+                batch = batch._replace(selection=noise(batch.selection))
             share = count / len(examples)
             shown = draw_shown(len(batch.tokens), shape.history, shape.horizon, rng)
             norms.append(self.step(batch, shown, (self.epoch + done + share / 2) / self.epochs))
