@@ -7,6 +7,7 @@ import numpy as np
 
 from vrf_fast.evaluation.cases import Cases, Floats
 from vrf_fast.evaluation.metrics import Scorer, figure
+from vrf_fast.progress import counted
 
 RESAMPLES = 200
 
@@ -20,7 +21,7 @@ def intervals(
         return {}
     equal = np.full(len(sources), 1 / len(sources))
     draws = np.random.default_rng(0).multinomial(len(sources), equal, resamples).astype(float)
-    samples = [score(draw[source]) for draw in draws]
+    samples = [score(draw[source]) for draw in counted(draws, "intervals", resamples, "draw")]
     found = {}
     for metric in samples[0]:
         values = [sample[metric] for sample in samples if not np.isnan(sample[metric])]

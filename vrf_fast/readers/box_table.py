@@ -16,7 +16,7 @@ from vrf_fast.tracks.tracks import MAX_FRAMES
 FRAME = "frame", "frame_id", "frame_number", "frame_index", "frame_idx", "frame_num", "frame_no"
 ID = "track_id", "id", "tracker_id", "track", "object_id", "tid"
 VIDEO = "video", "video_id", "video_name"
-_CATEGORY = "category", "class_name", "label", "class", "name", "class_id", "category_id"
+_CATEGORY = "category", "class_name", "label", "name", "class", "class_id", "category_id"
 _LEFT = "left", "x1", "xmin", "xtl", "bb_left", "bbox_left"
 _TOP = "top", "y1", "ymin", "ytl", "bb_top", "bbox_top"
 _SIZE = ("width", "w", "bb_width", "bbox_width"), ("height", "h", "bb_height", "bbox_height")

@@ -8,6 +8,7 @@ import msgspec
 
 from vrf_fast.errors import VrfError, blame
 from vrf_fast.files import replacing
+from vrf_fast.progress import counted
 from vrf_fast.readers.recognise import Format, recognise
 from vrf_fast.tracks.clip import Clip
 from vrf_fast.tracks.tracks import Relation, TrackId
@@ -67,7 +68,8 @@ class Dataset(_Version):
             raise VrfError(
                 f"{source}: this is a built dataset, with parts train and test, not {part}"
             )
-        for clip in (whole.last(length) for whole in parts[part]):
+        for whole in counted(parts[part], "clips", len(parts[part]), "clip"):
+            clip = whole.last(length)
             keys = clip.key_frames
             yield Clip(
                 key_frames=[key.frame for key in keys],

@@ -91,11 +91,14 @@ def _fields(source: Any, kind: Format, options: ReadOptions) -> Iterator[Fields]
 
         yield read_mot(source, options.category)
     else:
+        import pyarrow
+
         from vrf_fast.readers.box_table import KNOWN, table_videos
         from vrf_fast.readers.tabular import open_sheet
 
         name = source.stem if isinstance(source, Path) else "tracks"
         yield from table_videos(open_sheet(source, KNOWN), name, _place(source))
+        pyarrow.default_memory_pool().release_unused()
 
 
 def _place(source: Any) -> str:

@@ -15,6 +15,8 @@ from vrf_fast.readers.head import Head
 from vrf_fast.readers.options import MAX_BOXES, MAX_FILE_BYTES
 from vrf_fast.readers.sheet import Sheet, heading
 
+_BLOCK_BYTES = 2**22
+
 
 def open_sheet(source: Any, known: Collection[str]) -> Sheet:
     """A text file's header is its first line with three of the `known` names."""
@@ -59,16 +61,21 @@ def is_header(cells: list[str], known: Collection[str], least: int = 3) -> bool:
 
 
 def _json_lines(path: Path) -> pa.Table:
+    """A block at a time: given the whole file, Arrow takes twice its size."""
     from pyarrow.json import read_json
 
-    try:
-        return read_json(pa.input_stream(path, compression=None))
-    except pa.ArrowInvalid:  # which names no line
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                with blame(f"line {number}"):
-                    msgspec.json.decode(line.strip() or "{}")
-        raise
+    blocks, first = [], 1
+    with path.open("rb") as file:
+        while lines := file.readlines(_BLOCK_BYTES):
+            try:
+                blocks.append(read_json(pa.BufferReader(b"".join(lines))))
+            except pa.ArrowInvalid:  # which names no line
+                for number, line in enumerate(lines, first):
+                    with blame(f"line {number}"):
+                        msgspec.json.decode(line.decode("utf-8-sig").strip() or "{}")
+                raise
+            first += len(lines)
+    return pa.concat_tables(blocks, promote_options="permissive")
 
 
 def _parquet(path: Path, known: Collection[str]) -> pa.Table:
@@ -85,4 +92,4 @@ def _parquet(path: Path, known: Collection[str]) -> pa.Table:
             raise VrfError(f"unpacked, it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
     wanted = [name for name in names if is_header([name], known, 1)]
     with ParquetFile(path, read_dictionary=wanted) as file:
-        return file.read(wanted if is_header(names, known) else None)
+        return file.read(wanted if is_header(names, known) else None, use_threads=False)

@@ -52,7 +52,13 @@ def run_trials(
             missing = [trial for trial in new if not trial.file(study, folder).exists()]
             bar.update(len(new) - len(missing))
             try:
-                for future in as_completed(pool.submit(_run, t, folder, device) for t in missing):
+                # Workers start here and inherit the mask, so Ctrl-C reaches only this process.
+                mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                try:
+                    futures = [pool.submit(_run, trial, folder, device) for trial in missing]
+                finally:
+                    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+                for future in as_completed(futures):
                     future.result()
                     bar.update()
             except BrokenProcessPool:
@@ -80,7 +86,6 @@ _study: Study
 def _set_up(study: Study, threads: int) -> None:
     global _study
     _study = study
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     torch.set_num_threads(threads)
 
 
