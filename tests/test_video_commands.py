@@ -79,6 +79,14 @@ def test_a_video_gives_the_forecasts_of_its_track_table(vrf, clip, kind):
     assert text == vrf("forecast", "tracks.csv")[1]
 
 
+def test_a_folder_of_videos_in_which_nothing_is_found(vrf, clip, monkeypatch):
+    monkeypatch.setattr(Colours, "detect", lambda *_: Detections.empty())
+    status, _, message = vrf("forecast", clip.parent, "-o", "out.csv")
+    assert (status, message.count("clip.mp4: colours found nothing")) == (0, 1)
+    assert vrf("track", clip)[1].count("\n") == 1
+    assert vrf("render", clip, "-o", "still.png")[0] == 0
+
+
 def test_a_detector_with_none_of_the_pairs_is_refused_before_it_loads(vrf, tmp_path):
     transformers.YolosConfig(id2label={0: "dog", 1: "Cup"}).save_pretrained(tmp_path / "detector")
     clip = write_clip(tmp_path / "clip.mp4", map(squares, range(3)))

@@ -1,7 +1,6 @@
 """The options that turn a video into tracks."""
 
 import argparse
-import itertools
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
 
@@ -9,7 +8,8 @@ from vrf_fast.cli.shared import positive, read_inputs
 from vrf_fast.cli.visual import start_torch
 from vrf_fast.config import ModelConfig
 from vrf_fast.errors import blame, require
-from vrf_fast.readers.find import is_footage
+from vrf_fast.progress import counted
+from vrf_fast.readers.find import footage
 from vrf_fast.tracking.classes import DEFAULT_DETECTOR, OPEN_DETECTOR
 from vrf_fast.tracks.tracks import Tracks
 
@@ -59,10 +59,9 @@ def detect(
 def tracks_or_videos(
     arguments: argparse.Namespace, config: ModelConfig
 ) -> Generator[Tracks, None, None]:
-    for footage, group in itertools.groupby(arguments.inputs, is_footage):
-        paths = [*group]
-        yield from (
-            detect(paths, arguments, config)
-            if footage
-            else read_inputs(arguments, "files", inputs=paths)
-        )
+    """Track files first, since a bad one then costs no detecting."""
+    videos = {path: footage(path) for path in arguments.inputs}
+    if files := [path for path, found in videos.items() if not found]:
+        yield from read_inputs(arguments, "files", inputs=files)
+    if paths := [video for found in videos.values() for video in found]:
+        yield from counted(detect(paths, arguments, config), "videos", len(paths), "video")

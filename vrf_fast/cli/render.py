@@ -20,7 +20,7 @@ from vrf_fast.cli.visual import add_visual_arguments, with_visual
 from vrf_fast.engine.batch import forecast_videos
 from vrf_fast.errors import VrfError, require
 from vrf_fast.files import check_not_an_input, check_output
-from vrf_fast.readers.find import is_footage
+from vrf_fast.readers.find import footage
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
             check_output(path, suffixes)
             check_not_an_input(path, partial(files_read, arguments))
     require("plot", "matplotlib", "av")
-    video = source if is_footage(source) else arguments.video
+    video = next(iter(footage(source)), arguments.video)
     if video and output:
         require("video", "torch")
     from vrf_fast.plots.film import render

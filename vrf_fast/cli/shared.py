@@ -12,7 +12,7 @@ from vrf_fast.config import DEVICES
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.model_file import DEFAULT_MODEL
 from vrf_fast.progress import counted
-from vrf_fast.readers.find import find_track_files, is_footage
+from vrf_fast.readers.find import find_track_files, footage
 from vrf_fast.readers.read import read_videos
 from vrf_fast.readers.recognise import relations_beside
 from vrf_fast.text import printable
@@ -159,11 +159,8 @@ def files_read(arguments: argparse.Namespace) -> list[Path]:
         getattr(arguments, name, None)
         for name in ("model", "start", "relations", "video", "word_vectors")
     )
+    found = [*arguments.inputs, *map(Path, filter(None, named))]
     with warnings.catch_warnings(action="ignore"):
-        inputs = find_track_files(path for path in arguments.inputs if not is_footage(path))
-    return [
-        *arguments.inputs,
-        *inputs,
-        *filter(None, map(relations_beside, inputs)),
-        *map(Path, filter(None, named)),
-    ]
+        for path in arguments.inputs:
+            found += footage(path) or find_track_files([path])
+    return [*found, *filter(None, map(relations_beside, found))]

@@ -19,7 +19,7 @@ def track_table(tracks: Tracks) -> pa.Table:
         "video": each(tracks.name).dictionary_encode(),
         "frame": tracks.frames,
         "track_id": tracks.ids[tracks.track],
-        "category": pa.array(tracks.categories).take(tracks.track).dictionary_encode(),
+        "category": pa.array(tracks.categories, pa.string()).take(tracks.track).dictionary_encode(),
         **dict(zip(("x1", "y1", "x2", "y2"), tracks.boxes.T, strict=True)),
         **(
             {"fps": each(tracks.fps)}

@@ -38,11 +38,13 @@ def is_track_file(path: Path) -> bool:
     return path.suffix.lower() in (*_ALWAYS, *_IF_THEY_FIT)
 
 
-def is_footage(path: Path) -> bool:
-    """A video, or a folder of images with no track file in it."""
-    return is_video(path) and not (
-        path.is_dir() and (folder_format(path) or any(map(_fits, _walk(path))))
-    )
+def footage(path: Path) -> list[Path]:
+    """The videos that an input stands for. A folder with any track file stands for none."""
+    if path.is_dir() and (folder_format(path) or any(map(_fits, _walk(path)))):
+        return []
+    if is_video(path):
+        return [path]
+    return [file for file in sorted(path.rglob("*")) if file.is_file() and is_video(file)]
 
 
 def _holds_files(path: Path) -> bool:

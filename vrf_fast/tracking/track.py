@@ -1,5 +1,6 @@
 """Follows a detector's boxes through a video."""
 
+import warnings
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from trackers import ByteTrackTracker
 from trackers.utils.iou import BIoU
 
 from vrf_fast.ahead import ahead
-from vrf_fast.errors import VrfError, blame
+from vrf_fast.errors import VrfWarning, blame
 from vrf_fast.features.decoders import open_on_cpu
 from vrf_fast.integrations.supervision import from_supervision
 from vrf_fast.progress import counted
@@ -52,8 +53,8 @@ def track_video(
                     frames.append(number)
                     ids.append(id_)
                 boxes.append(found[2].astype(np.float64))
-        if not ids:
-            raise VrfError(f"{detector.name} found nothing to track")
+    if not ids:
+        warnings.warn(f"{path}: {detector.name} found nothing to track", VrfWarning, stacklevel=2)
     steady = bool(fps or video.rate)
     return Tracks(
         frames=frames,
