@@ -16,6 +16,8 @@ from tools.contest import SETTINGS, boosted, read, scores, served, show, workers
 from tools.faults import FAULTS, spoilt
 from vrf_fast import Tracks
 from vrf_fast.engine.model_file import ModelFile
+from vrf_fast.evaluation.metrics import figure
+from vrf_fast.text import columns
 from vrf_fast.training.loop import train
 from vrf_fast.training.options import TrainingOptions
 
@@ -88,16 +90,21 @@ def fine_tuned(pool: Executor, start: ModelFile, videos: list[Tracks]) -> None:
             [pool.submit(train, [renamed[i] for i in draw], o) for o in options] for draw in draws
         ]
         models = [[run.result() for run in both] for both in runs]
-    for number, both in enumerate(models):
-        for setting, labels in SETTINGS.items():
-            (cases, tuned), (_, fresh) = (served(model, test, labels) for model in both)
-            sides = {
-                "fine-tuned": [[tuned]],
-                "from nothing": [[fresh]],
-                "difference": [[tuned], [fresh]],
-            }
-            rows = {name: scores(both[0], cases, *side) for name, side in sides.items()}
-            show(f"draw {number}, {setting}", rows, ["log_loss", "map", "change_ap"])
+    metrics = "log_loss", "map", "change_ap"
+    rows = [["mean of the draws", *metrics]]
+    for setting, labels in SETTINGS.items():
+        found = [
+            [scores(m, c, [p]) for m in both for c, p in [served(m, test, labels)]]
+            for both in models
+        ]
+        for name, own in zip(("fine-tuned", "from nothing"), zip(*found, strict=True), strict=True):
+            means = ([draw[metric].mean for draw in own] for metric in metrics)
+            cells = [
+                f"{figure(metric, float(np.mean(each)))} ({', '.join(figure(metric, x) for x in each)})"
+                for metric, each in zip(metrics, means, strict=True)
+            ]
+            rows.append([f"{setting}, {name}", *cells])
+    print(columns(rows))
 
 
 def main() -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vrf_fast.config import PRESETS, Architecture, check_every
 from vrf_fast.errors import VrfError, listing
@@ -22,11 +22,21 @@ class Recipe(NamedTuple):
     augment: bool
     muon: bool
     """For the hidden matrices. The other weights always have AdamW."""
+    epochs: int = 25
+    names_factor: float = 1
+    """On the rate of the weights that belong to a category or a predicate."""
 
 
 RECIPES = {
     "default": Recipe(256, None, False, 0.2, 0.99, 1.5, True, True),
     "paper": Recipe(16, 5e-5, True, 0, 0, 0, False, False),
+}
+# New names must be learnt from nothing, while the rest should move little.
+FINE_TUNING: dict[str, Any] = {
+    "batch_size": 64,
+    "learning_rate": 0.001,
+    "names_factor": 30,
+    "epochs": 15,
 }
 
 
@@ -39,7 +49,7 @@ class TrainingOptions:
     every: Fraction | None = None
     """Seconds between key frames. The default is that of `start`, or else 1/3."""
     epochs: int | None = None
-    """The default is 25, or more for a small set."""
+    """The default is 25 (15 with `start`), or more for a small set."""
     patience: int | None = None
     """Epochs without a better validation loss that end training. The default is a third of them."""
     validation_share: float = 0.15
@@ -81,7 +91,10 @@ class TrainingOptions:
     def resolved(self) -> Recipe:
         """The recipe, with these options' changes."""
         given = {n: getattr(self, n) for n in ("batch_size", "learning_rate", "weight_decay")}
-        return RECIPES[self.recipe]._replace(**{n: v for n, v in given.items() if v is not None})
+        recipe = RECIPES[self.recipe]
+        if self.start and self.recipe == "default":
+            recipe = recipe._replace(**FINE_TUNING)
+        return recipe._replace(**{n: v for n, v in given.items() if v is not None})
 
     def peak_rate(self, d_model: int) -> float:
         return self.resolved().learning_rate or 0.4 / max(d_model, 32)

@@ -3,6 +3,7 @@
 import copy
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -26,6 +27,7 @@ from vrf_fast.training.options import Recipe, TrainingOptions
 WARM_UP = 0.05
 # Muon is for matrices that mix many inputs into many outputs.
 _NARROWEST, _TABLE = 24, re.compile(r"position|persistence|token|category|head\.")
+_OF_NAMES = re.compile(r"network\.(token|head|persistence|embedder\.category)")
 _STEPS_BETWEEN_CHECKS = 64  # each waits for the GPU
 
 
@@ -47,7 +49,7 @@ class Run:
         kind: type[Network] = GCT,
     ) -> None:
         self.options, self.recipe, self.device = options, options.resolved(), device
-        self.epochs = options.epochs or _enough_epochs(len(examples) / self.recipe.batch_size)
+        self.epochs = options.epochs or _enough_epochs(len(examples), self.recipe)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(options.seed)
             self.network = kind(config, ops)
@@ -113,7 +115,7 @@ class Run:
         norm = clip_grad_norm_(self.objective.parameters(), 1, foreach=True)
         for optimizer in self.optimizers:
             for group in optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"] = rate * group["factor"] if group.get("factor", 1) != 1 else rate
             optimizer.step()
         return norm
 
@@ -140,18 +142,19 @@ def _optimizers(
         and min(weight.shape) >= _NARROWEST
         and not _TABLE.search(name)
     }
-    rest = {name: weight for name, weight in objective.named_parameters() if weight not in hidden}
-    decays = {name: weight.ndim > 1 and "persistence" not in name for name, weight in rest.items()}
-    groups: list[dict[str, object]] = [
-        {"params": [rest[name] for name in rest if decays[name]]},
-        {"params": [rest[name] for name in rest if not decays[name]], "weight_decay": 0},
+    alike = defaultdict(list)
+    for name, weight in objective.named_parameters():
+        if weight not in hidden:
+            decays = weight.ndim > 1 and "persistence" not in name
+            alike[decays, recipe.names_factor if _OF_NAMES.search(name) else 1].append(weight)
+    groups = [
+        {"params": weights, "weight_decay": recipe.weight_decay * decays / factor, "factor": factor}
+        for (decays, factor), weights in alike.items()
     ]
-    adam = torch.optim.AdamW(
-        groups, weight_decay=recipe.weight_decay, fused=True, capturable=device != CPU
-    )
+    adam = torch.optim.AdamW(groups, fused=True, capturable=device != CPU)
     return [adam, Muon([*hidden], recipe.weight_decay)] if hidden else [adam]
 
 
-def _enough_epochs(steps_an_epoch: float) -> int:
+def _enough_epochs(windows: int, recipe: Recipe) -> int:
     """A small set needs its 600 steps."""
-    return max(25, math.ceil(600 / max(steps_an_epoch, 3)))
+    return max(recipe.epochs, math.ceil(600 / max(windows / recipe.batch_size, 3)))
