@@ -36,7 +36,7 @@ def test_the_cad120_split(vrf, data, tmp_path):
     ]
     assert repeat == [93.5, 47.4, 6.5]
     assert pooled["transition_counts"]["log_loss"] == pytest.approx(0.211, abs=0.003)
-    assert pooled["model"]["change_ap"] >= 0.45
+    assert pooled["model"]["change_ap"] >= 0.50
     _, pooled = scores(vrf, people / "subject4", "--model", model, "--ignore-labels")
     assert pooled["model"]["change_ap"] >= 0.36
 

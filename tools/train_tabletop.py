@@ -90,20 +90,17 @@ def fine_tuned(pool: Executor, start: ModelFile, videos: list[Tracks]) -> None:
             [pool.submit(train, [renamed[i] for i in draw], o) for o in options] for draw in draws
         ]
         models = [[run.result() for run in both] for both in runs]
-    metrics = "log_loss", "map", "change_ap"
-    rows = [["mean of the draws", *metrics]]
+    rows = [["mean (each draw)", "log_loss", "map", "change_ap"]]
     for setting, labels in SETTINGS.items():
-        found = [
-            [scores(m, c, [p]) for m in both for c, p in [served(m, test, labels)]]
-            for both in models
-        ]
-        for name, own in zip(("fine-tuned", "from nothing"), zip(*found, strict=True), strict=True):
-            means = ([draw[metric].mean for draw in own] for metric in metrics)
-            cells = [
-                f"{figure(metric, float(np.mean(each)))} ({', '.join(figure(metric, x) for x in each)})"
-                for metric, each in zip(metrics, means, strict=True)
-            ]
-            rows.append([f"{setting}, {name}", *cells])
+        for name, own in zip(
+            ("fine-tuned", "from nothing"), zip(*models, strict=True), strict=True
+        ):
+            draws_scores = [scores(m, c, [p]) for m in own for c, p in [served(m, test, labels)]]
+            rows.append([f"{setting}, {name}"])
+            for metric in rows[0][1:]:
+                each = [found[metric].mean for found in draws_scores]
+                mean, *parts = (figure(metric, x) for x in (sum(each) / len(each), *each))
+                rows[-1].append(f"{mean} ({', '.join(parts)})")
     print(columns(rows))
 
 
