@@ -140,10 +140,10 @@ def test_a_small_memory_budget_gives_every_window_its_own_features(monkeypatch):
     def embedded(budget):
         windows, frames, held = [], [], set()
 
-        def watched(self, graph, links, tokens, at):
+        def watched(self, graph, at, *tables):
             windows.extend(at[0].tolist())
             held.add(graph.visual[1].nbytes)
-            return gather(self, graph, links, tokens, at)
+            return gather(self, graph, at, *tables)
 
         monkeypatch.setattr(Examples, "_gather", watched)
         for (chosen, *_), _ in Examples(scenes, budget).batches(100, np.random.default_rng(0)):

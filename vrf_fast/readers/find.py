@@ -18,6 +18,7 @@ from vrf_fast.readers.recognise import (
 
 _ALWAYS = ".json", *BAG_SUFFIXES
 _IF_THEY_FIT = *TABLE_SUFFIXES, ".txt", ".xml", ".zip"
+_FORECAST = "seconds_ahead", "predicate", "probability"
 
 
 def find_track_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
@@ -34,8 +35,8 @@ def find_track_files(inputs: Iterable[str | os.PathLike[str]]) -> list[Path]:
 
 
 def is_track_file(path: Path) -> bool:
-    """Judged by its name."""
-    return path.suffix.lower() in (*_ALWAYS, *_IF_THEY_FIT)
+    """Judged by its name alone."""
+    return path.suffix.lower() in _ALWAYS
 
 
 def footage(path: Path) -> list[Path]:
@@ -53,7 +54,7 @@ def _holds_files(path: Path) -> bool:
 
 def _search(folder: Path) -> list[Path]:
     fits = {path: _fits(path) for path in sorted(_walk(folder))}
-    others = listing((path for path, fit in fits.items() if not fit), most=3)
+    others = listing((path for path, fit in fits.items() if fit is False), most=3)
     note = f"passed over {others}, which seem to hold no tracks; give one by name to be told why"
     if not any(fits.values()):
         raise VrfError("the folder holds no track file" + f": {note}" * bool(others))
@@ -69,13 +70,13 @@ def _walk(folder: Path) -> Iterator[Path]:
             continue
         if _holds_files(path):
             yield from _walk(path)
-        elif path.is_dir() or is_track_file(path):
+        elif path.is_dir() or path.suffix.lower() in (*_ALWAYS, *_IF_THEY_FIT):
             yield path
 
 
-def _fits(path: Path) -> bool:
-    """Folders also hold notes, lists and earlier forecasts."""
-    if path.is_dir() or path.suffix.lower() in _ALWAYS:
+def _fits(path: Path) -> bool | None:
+    """Folders also hold notes and lists. None is for forecasts, which need no remark."""
+    if path.is_dir() or is_track_file(path):
         return True
     from vrf_fast.readers.box_table import BOX
     from vrf_fast.readers.cvat import is_cvat
@@ -84,7 +85,7 @@ def _fits(path: Path) -> bool:
     try:
         kind = recognise(path)
         if kind == Format.TABLE:
-            return has_columns(path, BOX)
+            return has_columns(path, BOX) or (None if has_columns(path, _FORECAST) else False)
         return kind != Format.CVAT or is_cvat(path)
     except (ValueError, OSError):
         return False
