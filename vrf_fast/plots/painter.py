@@ -76,8 +76,11 @@ class Painter:
             if card.subject in boxes and card.object in boxes and (said := self._caption(card)):
                 ends = [boxes[track].reshape(2, 2).mean(0) for track in card[:2]]
                 _arrow(pen, ends[0], ends[1], said[1])
-                lowest = max(boxes[track][3] for track in card[:2])
-                captions.append((np.array([np.mean(ends, 0)[0], lowest + 6]), *said))
+                middle = (ends[0] + ends[1]) / 2 - [0, 10]
+                if np.hypot(*(ends[0] - ends[1])) < 200:  # the caption would hide the arrow
+                    lowest = max(boxes[track][3] for track in card[:2])
+                    middle[1] = min(lowest + 6, max(ends[0][1], ends[1][1]) + 45)
+                captions.append((middle, *said))
         for track, box in boxes.items():
             name = track_name(self._scene, track)
             self._chip(pen, box[:2] - [0, 21], name, _BACK, _shade(track), taken)

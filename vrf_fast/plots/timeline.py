@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 
 from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.errors import VrfError
-from vrf_fast.plots.cards import event_probabilities
+from vrf_fast.plots.cards import event_probabilities, prominence
 from vrf_fast.plots.style import FAINT, colour, figure, track_name
 from vrf_fast.text import printable
 from vrf_fast.tracks.names import Renaming
@@ -33,7 +33,9 @@ def draw_timeline(
     scene = chunk.scene
     if not totals:
         raise VrfError(f"{scene.tracks.source}: no key frame holds a pair that the model knows")
-    chosen = sorted(sorted(totals, key=lambda pair: -totals[pair].max())[:most_pairs])
+    weights = prominence(scene)
+    ranked = sorted(totals, key=lambda pair: -totals[pair].max() * weights[[*pair]].min())
+    chosen = sorted(ranked[:most_pairs])
     kept = Forecasts.joined([_of_pairs(chunk, chosen) for chunk in forecast()])
     plots = [
         (pair, events[k])

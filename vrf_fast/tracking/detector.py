@@ -88,7 +88,7 @@ class Detector:
         found = Detections(boxes[kept], confidence=scores[kept], class_id=labels[kept])
         if self._open:  # it also takes an arm for a hand, or a cap for a bottle
             found = found.with_nms(0.8, overlap_metric=OverlapMetric.IOS)
-        return found.with_nms(0.8, class_agnostic=True)  # one thing, as two classes
+        return found.with_nms(0.55).with_nms(0.8, class_agnostic=True)  # one thing, found twice
 
 
 def _config(name: str) -> Any:
