@@ -166,6 +166,12 @@ def test_scores_of_a_scene_counted_by_hand():
     assert evaluation.results["model"].steps[1]["log_loss"] == pytest.approx(expected)
 
 
+def test_a_window_counts_even_if_only_its_present_is_known():
+    video = grasp("a")
+    video.frame_count, video.relations = 5, (Relation(0, 1, "near", 0, 5),)
+    assert evaluate(Forecaster(MODEL), [video]).windows == 5
+
+
 def test_hidden_labels_reach_the_scores_but_not_the_model():
     forecaster = Forecaster(MODEL)
     steps = evaluate(forecaster, [grasp("a")], ignore_labels=True).results["model"].steps

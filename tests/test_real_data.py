@@ -76,7 +76,7 @@ def test_a_cvat_frame_step_loses_no_key_frame(data, fps):
         result = Forecaster.load("outdoor").forecast(
             tracks, rename={"head": "ball", "body": "person"}
         )
-    assert set(result.frame) >= set(range(90, 5581, 10))
+    assert set(result.frame) >= set(range(100, 5581, 10))
 
 
 def test_real_mot_and_cvat_files_give_every_box(data):

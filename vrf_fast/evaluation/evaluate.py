@@ -67,6 +67,9 @@ def evaluate(
     every_case, forecast, video_count = forecast_cases(
         forecaster, videos, ignore_labels, rename, rollout
     )
+    windows = int(groups(every_case.video, every_case.pair, every_case.slot).max()) + 1
+    if not ignore_labels:  # step 0 is then given
+        every_case, forecast = every_case.where(every_case.step > 0), forecast[every_case.step > 0]
     future = every_case.step > 0
     cases = every_case.where(future)
 
@@ -101,7 +104,7 @@ def evaluate(
                 scores["log_loss"] = np.nan  # it is certain, so one miss makes its loss infinite
     return Evaluation(
         videos=video_count,
-        windows=int(groups(every_case.video, every_case.pair, every_case.slot).max()) + 1,
+        windows=windows,
         cases=len(cases.step),
         labels_given=not ignore_labels,
         events=chosen,
@@ -128,13 +131,13 @@ def forecast_cases(
     rename: Mapping[str, str] | None = None,
     rollout: bool = False,
 ) -> tuple[Cases, Floats, int]:
-    """The cases, their probabilities, and the number of videos."""
+    """The cases from step 0 on, their probabilities, and the number of videos."""
     config = forecaster.config
     names, uncounted = Names(config.vocabulary, rename), Names(config.vocabulary, rename)
     book, forecasts = Casebook(), []
     for tracks in videos:
         scene = Scene(tracks, config, names)
-        scored = book.add(scene, int(not ignore_labels), tracks.targets)
+        scored = book.add(scene, 0, tracks.targets)
         if ignore_labels:
             scene = Scene(tracks, config, uncounted, ignore_labels=True)
         chunks = forecaster.forecast_scene(scene, rollout=rollout)
