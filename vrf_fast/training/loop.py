@@ -46,6 +46,7 @@ def train(
         progress: Show a progress bar, if standard error is a terminal.
     """
     options = options or TrainingOptions()
+    _place(device)  # refuses a missing GPU before any work
     lesson = prepare(videos, options)
     config = lesson.config
     events = choose_events(config.vocabulary, options.events)
