@@ -24,6 +24,7 @@ add_library(vrf_core STATIC
   csrc/model/buffer.cpp
   csrc/model/crew.cpp
   csrc/model/embedder.cpp
+  csrc/model/linear.cpp
   csrc/model/matrix.cpp
   csrc/model/session.cpp
   csrc/model/stream.cpp
@@ -43,15 +44,29 @@ function(add_kernels name)
   target_compile_definitions(kernels_${name} PRIVATE VRF_TABLE=kernels_${name} VRF_NAME="${name}")
   target_compile_options(kernels_${name} PRIVATE
     -ffp-contract=fast -fno-math-errno -fopenmp-simd ${ARGN})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # These passes copy and reorder the integer sums until they no longer fit the registers.
+    target_compile_options(kernels_${name} PRIVATE
+      -fno-tree-pre -fno-tree-ter -fno-schedule-insns)
+  endif()
   target_sources(vrf_core PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_kernels(baseline)
   add_kernels(avx2 -mavx2 -mfma)
-  add_kernels(avx512 -mavx512f -mavx512vl -mavx512dq -mfma -mprefer-vector-width=512)
+  set(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
+  add_kernels(avx512 ${avx512})
+  add_kernels(avx512vnni ${avx512} -mavx512vnni)
+  include(CheckCXXCompilerFlag)
+  check_cxx_compiler_flag(-mavxvnni has_avxvnni)  # GCC 11 or Clang 12
+  if(has_avxvnni)
+    add_kernels(avxvnni -mavx2 -mfma -mavxvnni)
+    target_compile_definitions(vrf_core PRIVATE VRF_AVXVNNI)
+  endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   add_kernels(neon)
+  add_kernels(neondot -march=armv8.2-a+dotprod)
 else()
   message(FATAL_ERROR "vrf-fast runs on x86-64 and 64-bit Arm, not on ${CMAKE_SYSTEM_PROCESSOR}")
 endif()

@@ -92,7 +92,12 @@ class Config:
 
 class Weights:
     def __init__(
-        self, config: Config, tensors: Mapping[str, NDArray[np.float32]], instruction_set: str, /
+        self,
+        config: Config,
+        tensors: Mapping[str, NDArray[np.float32]],
+        instruction_set: str,
+        int8: bool,
+        /,
     ) -> None: ...
 
 class Session:

@@ -13,6 +13,7 @@ from vrf_fast.errors import VrfError, listing
 Feature = Literal["visual", "semantic", "geometry", "motion", "scene"]
 FEATURES: tuple[Feature, ...] = get_args(Feature)
 DEVICES = ("cpu", "cuda")
+PRECISIONS = ("fp32", "int8")
 NONE = "none"
 DEFAULT_EVERY = Fraction(1, 3)
 MAX_NAMES = _core.MAX_NAMES

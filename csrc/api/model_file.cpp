@@ -90,7 +90,7 @@ Config config_of(const json& shape, Rules rules) {
   return config;
 }
 
-ModelFile read(const std::string& path, const Kernels& kernels) {
+ModelFile read(const std::string& path, const Kernels& kernels, Precision precision) {
   const Safetensors file(path);
   require(file.metadata.count("vrf_fast"), "a safetensors file, but not a vrf-fast model");
   const std::string& text = file.metadata.at("vrf_fast");
@@ -117,16 +117,16 @@ ModelFile read(const std::string& path, const Kernels& kernels) {
   if (version == 1 && shape.rules.multi_label) {
     weights.add("persistence", zeros.data(), {shape.steps(), shape.outputs()});
   }
-  model.weights = std::make_shared<Weights>(shape, std::move(weights), kernels);
+  model.weights = std::make_shared<Weights>(shape, std::move(weights), kernels, precision);
   model.outputs.resize(model.weights->config.outputs(), "none");
   return model;
 }
 
 }  // namespace
 
-ModelFile read_model_file(const std::string& path, const Kernels& kernels) {
+ModelFile read_model_file(const std::string& path, const Kernels& kernels, Precision precision) {
   try {
-    return read(path, kernels);
+    return read(path, kernels, precision);
   } catch (const json::exception& error) {
     throw std::invalid_argument(path + ": damaged, or not a model file: " + error.what());
   } catch (const std::invalid_argument& error) {

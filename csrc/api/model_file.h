@@ -18,6 +18,6 @@ struct ModelFile {
 };
 
 // Throws std::invalid_argument, naming the file, unless it holds a whole model.
-ModelFile read_model_file(const std::string& path, const Kernels& kernels);
+ModelFile read_model_file(const std::string& path, const Kernels& kernels, Precision precision);
 
 }  // namespace vrf

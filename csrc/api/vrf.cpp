@@ -80,11 +80,20 @@ const float* find_step(const vrf_result* result, int64_t subject, int64_t object
 const char* vrf_last_error(void) { return last_error; }
 
 vrf_status vrf_model_load(const char* path, vrf_model** out) {
+  return vrf_model_load_as(path, VRF_FP32, out);
+}
+
+vrf_status vrf_model_load_as(const char* path, int32_t precision, vrf_model** out) {
+  if (precision != VRF_FP32 && precision != VRF_INT8) {
+    if (out) *out = nullptr;
+    return fail(VRF_BAD_INPUT, "the precision must be VRF_FP32 or VRF_INT8");
+  }
   return guarded(path, out, VRF_BAD_MODEL, [&] {
     const char* const wanted = std::getenv("VRF_INSTRUCTION_SET");
     const vrf::Kernels& kernels = vrf::choose_kernels(wanted ? wanted : "");
     auto model = std::make_unique<vrf_model>();
-    const vrf::ModelFile& file = model->file = vrf::read_model_file(path, kernels);
+    const vrf::ModelFile& file = model->file = vrf::read_model_file(
+        path, kernels, precision == VRF_INT8 ? vrf::Precision::kInt8 : vrf::Precision::kFloat32);
     for (const std::string& name : file.categories) model->categories.push_back(name.c_str());
     for (const std::string& name : file.outputs) model->predicates.push_back(name.c_str());
     const vrf::Config& config = file.weights->config;

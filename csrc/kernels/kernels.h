@@ -36,6 +36,9 @@ struct Matmul {
   ConstRows bias, residual;  // optional; the residual may be `out` itself
   bool relu;
   Rows out;
+  // For int8, whose input and weights are words and whose depth counts them: each column's scale,
+  // and then what its sum starts from, as an int32.
+  const float* columns = nullptr;
 };
 
 // out = scale * (first + second) + bias
@@ -77,8 +80,13 @@ constexpr int kPairMotionWidth = 2 * kGeometryWidth + 1;  // geometry, its chang
 struct Kernels {
   const char* name;
   int panel;
+  int group, offset;  // for int8: the values in a 32-bit word, and what is added to an input's
 
   void (*matmul)(const Matmul&);
+  // Rows of any width become words, each row on a scale of its own. `scales` gets those, times
+  // `factors` if there are any.
+  void (*quantise)(int rows, int width, ConstRows input, const float* factors, Rows out,
+                   float* scales);
   void (*sum)(const Sum&);
   void (*attention)(const Attention&);
   // out = [subject, predicate, object], each `width` wide

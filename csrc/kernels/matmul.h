@@ -2,7 +2,7 @@
 // and is finished before its one store.
 #pragma once
 
-#include "kernels/simd.h"
+#include "kernels/integer.h"
 
 namespace vrf {
 namespace {
@@ -10,23 +10,51 @@ namespace {
 constexpr int kTileRows = 6, kTileVectors = kRegisters == 32 ? 4 : 2;
 constexpr int kPanel = kTileVectors * kLanes;
 
-template <int R, int V>
-void matmul_tile(const Matmul& m, int row, int column, const float* weights, const float* ahead) {
+template <class Sums, int R, int V>
+VRF_INLINE void accumulate(const Matmul& m, int row, const float* weights, const float* ahead,
+                           Sums (&sums)[R][V]) {
   const float* input[R];
-  Vec sums[R][V];
-  VRF_UNROLL for (int r = 0; r < R; ++r) {
-    input[r] = m.input[row + r];
-    VRF_UNROLL for (int v = 0; v < V; ++v) sums[r][v] = Vec{};
-  }
+  VRF_UNROLL for (int r = 0; r < R; ++r) input[r] = m.input[row + r];
   const int64_t depth = m.depth;
   _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; ++k, weights += V * kLanes) {
-    Vec w[V];
-    VRF_UNROLL for (int v = 0; v < V; ++v) w[v] = load(weights + v * kLanes);
+    Sums w[V];
+    VRF_UNROLL for (int v = 0; v < V; ++v) w[v] = Sums(load(weights + v * kLanes));
     __builtin_prefetch(ahead + k * (kPanel / 4), 0, 2);
     VRF_UNROLL for (int r = 0; r < R; ++r) {
-      const Vec x = splat(input[r][k]);
-      VRF_UNROLL for (int v = 0; v < V; ++v) sums[r][v] += x * w[v];
+      if constexpr (std::is_same_v<Sums, Vec>) {
+        const Vec x = splat(input[r][k]);
+        VRF_UNROLL for (int v = 0; v < V; ++v) sums[r][v] += x * w[v];
+      } else {
+        int32_t word;
+        __builtin_memcpy(&word, input[r] + k, sizeof word);
+        VRF_UNROLL for (int v = 0; v < V; ++v) add_dot(sums[r][v], word - Ints{}, w[v]);
+      }
     }
+  }
+}
+
+template <bool Int8, int R, int V>
+void matmul_tile(const Matmul& m, int row, int column, const float* weights, const float* ahead) {
+  Vec sums[R][V];
+  if constexpr (Int8) {
+    Ints exact[R][V];
+    VRF_UNROLL for (int r = 0; r < R; ++r) {
+      VRF_UNROLL for (int v = 0; v < V; ++v) {
+        exact[r][v] = kOffset ? Ints(load(m.columns + m.width + column + v * kLanes)) : Ints{};
+      }
+    }
+    accumulate(m, row, weights, ahead, exact);
+    VRF_UNROLL for (int r = 0; r < R; ++r) {
+      VRF_UNROLL for (int v = 0; v < V; ++v) {
+        sums[r][v] =
+            __builtin_convertvector(exact[r][v], Vec) * load(m.columns + column + v * kLanes);
+      }
+    }
+  } else {
+    VRF_UNROLL for (int r = 0; r < R; ++r) {
+      VRF_UNROLL for (int v = 0; v < V; ++v) sums[r][v] = Vec{};
+    }
+    accumulate(m, row, weights, ahead, sums);
   }
 
   if (m.scale) {
@@ -57,14 +85,15 @@ void matmul_tile(const Matmul& m, int row, int column, const float* weights, con
 
 // Picks the tile of exactly `rows` x `vectors`.
 template <int R = kTileRows, int V = kTileVectors>
-VRF_INLINE auto choose_tile(int rows, int vectors) -> decltype(&matmul_tile<1, 1>) {
+VRF_INLINE auto choose_tile(bool int8, int rows, int vectors)
+    -> decltype(&matmul_tile<false, 1, 1>) {
   if constexpr (R > 1) {
-    if (rows < R) return choose_tile<R - 1, V>(rows, vectors);
+    if (rows < R) return choose_tile<R - 1, V>(int8, rows, vectors);
   }
   if constexpr (V > 1) {
-    if (vectors < V) return choose_tile<R, V - 1>(rows, vectors);
+    if (vectors < V) return choose_tile<R, V - 1>(int8, rows, vectors);
   }
-  return matmul_tile<R, V>;
+  return int8 ? matmul_tile<true, R, V> : matmul_tile<false, R, V>;
 }
 
 void matmul(const Matmul& m) {
@@ -81,7 +110,7 @@ void matmul(const Matmul& m) {
       const int quarter = tile + 4 - tiles;
       const float* const ahead =
           more && quarter >= 0 ? weights + panel_size + quarter * (panel_size / 4) : weights;
-      choose_tile(rows, vectors)(m, row, column, weights, ahead);
+      choose_tile(m.columns, rows, vectors)(m, row, column, weights, ahead);
       row += rows;
     }
   }

@@ -11,31 +11,46 @@ void sum(const Sum& given) {
   for (int row = 0; row < s.rows; ++row) {
     const float *first = s.first[row], *second = s.second[row];
     float* const out = s.out[row];
-    if (s.scale) {
-      const float scale = s.scale[row];
-      for (int c = 0; c < s.width; c += kLanes) {
-        store(out + c, (load(first + c) + load(second + c)) * scale + load(s.bias + c));
+    const float scale = s.scale ? s.scale[row] : 0;
+    for (int64_t block = 0; block < s.width; block += kPad) {
+      VRF_UNROLL for (int lane = 0; lane < kPad; lane += kLanes) {
+        const int64_t c = block + lane;
+        const Vec both = load(first + c) + load(second + c);
+        store(out + c, s.scale ? both * scale + load(s.bias + c) : both);
       }
-    } else {
-      for (int c = 0; c < s.width; c += kLanes) store(out + c, load(first + c) + load(second + c));
     }
   }
 }
 
+// Four rows at a time, since each alone is one long chain of additions.
 void inverse_deviation(int rows, int width, ConstRows input, float* out) {
   constexpr float kEpsilon = 1e-5f;
+  constexpr int R = 4;
   const float share = 1.0f / static_cast<float>(width);
   const int last = round_up(width, kLanes) - kLanes;
   const Ints real = within(last, width);
-  for (int row = 0; row < rows; ++row) {
-    const float* const x = input[row];
-    Vec total = load(x + last);
-    for (int c = 0; c < last; c += kLanes) total += load(x + c);
-    const Vec mean = add_across(total) * share;
-    const Vec tail = real ? load(x + last) - mean : Vec{};
-    Vec squares = tail * tail;
-    for (int c = 0; c < last; c += kLanes) squares += (load(x + c) - mean) * (load(x + c) - mean);
-    out[row] = add_across(squares)[0];
+  for (int row = 0; row < rows; row += R) {
+    const float* x[R];
+    Vec means[R], squares[R];
+    VRF_UNROLL for (int r = 0; r < R; ++r) {
+      x[r] = input[smaller(row + r, rows - 1)];
+      means[r] = load(x[r] + last);
+    }
+    for (int64_t c = 0; c < last; c += kLanes) {
+      VRF_UNROLL for (int r = 0; r < R; ++r) means[r] += load(x[r] + c);
+    }
+    VRF_UNROLL for (int r = 0; r < R; ++r) {
+      means[r] = add_across(means[r]) * share;
+      const Vec tail = real ? load(x[r] + last) - means[r] : Vec{};
+      squares[r] = tail * tail;
+    }
+    for (int64_t c = 0; c < last; c += kLanes) {
+      VRF_UNROLL for (int r = 0; r < R; ++r) {
+        const Vec gap = load(x[r] + c) - means[r];
+        squares[r] += gap * gap;
+      }
+    }
+    VRF_UNROLL for (int r = 0; r < R; ++r) out[row + r] = add_across(squares[r])[0];
   }
   for (int row = 0; row < rows; row += kLanes) {
     store(out + row, 1 / sqrt(load(out + row) * share + kEpsilon));

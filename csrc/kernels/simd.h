@@ -41,6 +41,7 @@ VRF_INLINE Vec load(const float* from) { return *reinterpret_cast<const Unaligne
 VRF_INLINE void store(float* to, Vec v) { *reinterpret_cast<UnalignedVec*>(to) = v; }
 VRF_INLINE Vec splat(float x) { return x - Vec{}; }
 VRF_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
+VRF_INLINE Vec magnitude(Vec v) { return Vec(Ints(v) & 0x7fffffff); }
 VRF_INLINE Vec min(Vec a, Vec b) { return a < b ? a : b; }
 
 template <int... I>

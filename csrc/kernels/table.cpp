@@ -8,8 +8,8 @@
 namespace vrf {
 
 extern const Kernels VRF_TABLE;
-const Kernels VRF_TABLE = {
-    VRF_NAME,          kPanel, matmul,  sum,     attention<>, graph_convolution,
-    inverse_deviation, squash, softmax, sigmoid, box_motion,  pair_motion};
+const Kernels VRF_TABLE = {VRF_NAME, kPanel,  kGroup,      kOffset,           matmul,
+                           quantise, sum,     attention<>, graph_convolution, inverse_deviation,
+                           squash,   softmax, sigmoid,     box_motion,        pair_motion};
 
 }  // namespace vrf

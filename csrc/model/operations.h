@@ -41,8 +41,16 @@ class Operations {
   void linear(const Linear& layer, int rows, ConstRows input, Rows out, const Epilogue& then = {}) {
     const ConstRows bias{layer.bias.values.data(), then.bias_rows ? layer.bias.width : 0,
                          then.bias_rows};
-    kernels_.matmul({rows, layer.depth, layer.width, input, layer.panels.data(), then.scale, bias,
-                     then.residual, then.relu, out});
+    Matmul product{rows, layer.depth,   layer.width, input, layer.panels.data(), then.scale,
+                   bias, then.residual, then.relu,   out,   layer.columns.data()};
+    if (layer.words) {
+      const Rows words = words_.rows(rows, padded(layer.words));
+      kernels_.quantise(rows, layer.depth, input, then.scale, words, scales_.reserve(rows));
+      product.depth = layer.words;
+      product.input = words;
+      product.scale = scales_.data();
+    }
+    kernels_.matmul(product);
     multiply_adds_ += int64_t{rows} * layer.depth * layer.outputs;
   }
 
@@ -65,7 +73,7 @@ class Operations {
   const Kernels& kernels_;
 
  private:
-  Buffer scores_;
+  Buffer scores_, words_, scales_;
   int64_t multiply_adds_ = 0;
 };
 

@@ -7,9 +7,6 @@
 namespace vrf {
 namespace {
 
-// Rows that pass through a layer together: enough to pay for fetching its weights, few enough to
-// stay in the second-level cache.
-constexpr int kBlockRows = 120;
 constexpr int kEmbedRows = 96;
 // Windows that each thread gets from one plan.
 constexpr int kPlanWindows = 480;
@@ -47,6 +44,7 @@ Forecasts Session::forecast(Recording& recording, const float* visual, int64_t l
   Plan& plan = workers_.front().plan;
   Forecasts out;
   Crew crew;
+  forget_patterns();
   for (int64_t done = 0; !recording.paused() && done < limit; done += plan.windows.size()) {
     recording.next(std::min<int64_t>(limit - done, kPlanWindows * workers_.size()), plan);
     out.windows.insert(out.windows.end(), plan.windows.begin(), plan.windows.end());
@@ -62,6 +60,7 @@ std::vector<float> Session::forecast(const WindowBatch& batch, const float* visu
   const Config& config = weights_->config;
   std::vector<float> out(batch.count * config.forecast_size());
   Crew crew;
+  forget_patterns();
   const Team all{workers_.data(), threads_for(batch.count), crew};
   all.in_blocks(batch.count, kPlanFrames / (config.rules.history + 2),
                 [&](Worker& worker, int begin, int end) {
@@ -82,6 +81,11 @@ int64_t Session::multiply_adds() const {
     total += worker.embedder.multiply_adds() + worker.transformer.multiply_adds();
   }
   return total;
+}
+
+// So that a call takes the same time whatever came before it.
+void Session::forget_patterns() {
+  for (Worker& worker : workers_) worker.transformer.forget_patterns();
 }
 
 int Session::threads_for(size_t windows) const {
@@ -110,7 +114,7 @@ void Session::run(const Team& team, const float* visual, float* out, bool rollou
   team.in_blocks(plan.links.size(), kEmbedRows, [&](Worker& worker, int begin, int end) {
     worker.embedder.embed_links(plan, begin, end, state);
   });
-  team.in_blocks(plan.windows.size(), kBlockRows / config.rules.history,
+  team.in_blocks(plan.windows.size(), team.workers->transformer.most_windows(),
                  [&](Worker& worker, int begin, int end) {
                    worker.transformer.forecast(plan, begin, end, state.records, rollout, out);
                  });

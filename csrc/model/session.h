@@ -56,6 +56,7 @@ class Session {
     void in_blocks(size_t count, int block, Function function) const;
   };
 
+  void forget_patterns();
   int threads_for(size_t windows) const;
   void run(const Team& team, const float* visual, float* out, bool rollout = false) const;
 

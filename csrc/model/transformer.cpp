@@ -4,6 +4,18 @@
 #include <cstring>
 
 namespace vrf {
+namespace {
+
+constexpr int kPatternFloats = 3 << 17, kMostPatterns = 512;
+
+}  // namespace
+
+Transformer::Transformer(const Weights& weights)
+    : Operations(weights),
+      patterns_(std::max(
+          std::min(kPatternFloats / (rows_wanted(w_.decoder.front()) * (w_.model + w_.attention)),
+                   kMostPatterns),
+          most_windows())) {}
 
 void Transformer::forecast(const Plan& plan, int begin, int end, const Ring& records, bool rollout,
                            float* out) {
@@ -144,55 +156,66 @@ void Transformer::feed_forward(const FeedForward& layer, int rows, Rows x) {
   if (layer.down.width) linear(layer.down, rows, hidden, x, {nullptr, x});
 }
 
+// Only the last layer's last rows are read.
+int Transformer::rows_wanted(const DecoderLayer& layer) const {
+  const Config& config = w_.config;
+  return config.horizon + (&layer == &w_.decoder.back() ? 1 : config.rules.history);
+}
+
 Rows Transformer::decode(const uint8_t* tokens, int given, int windows, Rows memory) {
-  const int length = w_.config.rules.history + w_.config.horizon;
+  const int asked_width = w_.model + w_.attention;
   const float* const memory_scale = norm(offsets_.back(), memory, memory_scale_);
-  Rows x = embed_tokens(tokens, given, windows);
+  Rows x;
   for (const DecoderLayer& layer : w_.decoder) {
     const bool first = &layer == &w_.decoder.front();
-    const int wanted = &layer == &w_.decoder.back() ? w_.config.steps() : length;
-    const int sequences = first ? static_cast<int>(patterns_.size()) : windows;
-    const Rows attended = decoder_self_attention(layer, sequences, x, wanted);
+    const int wanted = rows_wanted(layer), rows = windows * wanted;
+    const Rows asked = first
+                           ? pattern_rows_.rows(int64_t{patterns_.capacity()} * wanted, asked_width)
+                           : asked_.rows(rows, asked_width);
+    if (first) {
+      const int known = number_patterns(tokens, given, windows);
+      if (known < patterns_.count()) {
+        ask(layer, patterns_.count() - known, embed_tokens(known), from_row(asked, known * wanted));
+      }
+    } else {
+      ask(layer, windows, x, asked);
+    }
 
-    const int shared_rows = sequences * wanted, rows = windows * wanted;
-    const Rows queries = queries_.rows(shared_rows, w_.attention);
-    linear(layer.cross_query, shared_rows, attended, queries,
-           {norm(shared_rows, attended, scale_)});
     const Rows key_value = projected_.rows(offsets_.back(), 2 * w_.attention);
     linear(layer.cross_key_value, offsets_.back(), memory, key_value, {memory_scale});
-    const Rows mixed = mixed_.rows(rows, w_.attention);
+    const Rows mixed = mixed_.rows(rows, w_.attention), queries = from_column(asked, w_.model);
     rows_.clear();
     for (int i = 0; i < windows; ++i) {
-      const int shared = (first ? pattern_of_[i] : i) * wanted;
-      attend(wanted, from_row(queries, shared), offsets_[i + 1] - offsets_[i],
+      const int own = (first ? pattern_of_[i] : i) * wanted;
+      attend(wanted, from_row(queries, own), offsets_[i + 1] - offsets_[i],
              from_row(key_value, offsets_[i]), false, from_row(mixed, i * wanted));
-      for (int t = 0; t < wanted; ++t) rows_.push_back(shared + t);
+      for (int t = 0; t < wanted; ++t) rows_.push_back(own + t);
     }
     x = stream_.rows(rows, w_.model + w_.hidden);
-    linear(layer.cross_out, rows, mixed, x, {nullptr, picked(attended, rows_)});
+    linear(layer.cross_out, rows, mixed, x, {nullptr, picked(asked, rows_)});
     feed_forward(layer.feed_forward, rows, x);
   }
   return x;
 }
 
-// Returns the records of each distinct token sequence, with positions added.
-Rows Transformer::embed_tokens(const uint8_t* tokens, int given, int windows) {
-  const int width = w_.config.rules.token_width();
-  const int length = w_.config.rules.history + w_.config.horizon, unknown = width;
-  patterns_.clear();
+// Returns the number of the first that is new.
+int Transformer::number_patterns(const uint8_t* tokens, int given, int windows) {
+  const int64_t size = int64_t{given} * w_.config.rules.token_width();
+  patterns_.prepare(windows, size);
+  const int known = patterns_.count();
   pattern_of_.clear();
-  for (int i = 0; i < windows; ++i, tokens += given * width) {
-    const auto same = [&](const uint8_t* other) {
-      return !std::memcmp(other, tokens, given * width);
-    };
-    const auto found = std::find_if(patterns_.begin(), patterns_.end(), same);
-    pattern_of_.push_back(static_cast<int32_t>(found - patterns_.begin()));
-    if (found == patterns_.end()) patterns_.push_back(tokens);
-  }
+  for (int i = 0; i < windows; ++i) pattern_of_.push_back(patterns_.number(tokens + i * size));
+  return known;
+}
 
-  const Rows all = token_records_.rows(patterns_.size() * length, w_.record());
-  int row = 0;
-  for (const uint8_t* pattern : patterns_) {
+// Returns the records of the patterns from `first` on, with positions added.
+Rows Transformer::embed_tokens(int first) {
+  const int width = w_.config.rules.token_width(), unknown = width;
+  const int length = w_.config.rules.history + w_.config.horizon;
+  const auto given = static_cast<int>(patterns_.size() / width);
+  const Rows all = token_records_.rows((patterns_.count() - first) * length, w_.record());
+  for (int pattern = first, row = 0; pattern < patterns_.count(); ++pattern) {
+    const uint8_t* flags = patterns_[pattern];
     for (int t = 0; t < length; ++t) {
       const Rows out = from_row(all, row++);
       ConstRows base = from_row(w_.decoder_positions.rows(nullptr), t);
@@ -201,7 +224,7 @@ Rows Transformer::embed_tokens(const uint8_t* tokens, int given, int windows) {
         base = out;
       };
       for (int token = 0; t < given && token < width; ++token) {
-        if (pattern[t * width + token]) add(token);
+        if (*flags++) add(token);
       }
       if (base.base != out.base) add(unknown);
     }
@@ -209,9 +232,10 @@ Rows Transformer::embed_tokens(const uint8_t* tokens, int given, int windows) {
   return all;
 }
 
-// Returns the residual stream after causal self-attention, for each sequence's last `wanted` rows.
-Rows Transformer::decoder_self_attention(const DecoderLayer& layer, int sequences, Rows x,
-                                         int wanted) {
+// For each sequence's wanted rows: the residual stream after causal self-attention, and beside it
+// the queries of the cross-attention.
+void Transformer::ask(const DecoderLayer& layer, int sequences, Rows x, Rows out) {
+  const int wanted = rows_wanted(layer), rows = sequences * wanted;
   const int length = w_.config.rules.history + w_.config.horizon, qkv_width = 3 * w_.attention;
   const bool first = &layer == &w_.decoder.front();
   const Linear& projection = layer.attention.query_key_value;
@@ -219,7 +243,7 @@ Rows Transformer::decoder_self_attention(const DecoderLayer& layer, int sequence
   const Rows all = projected_.rows(first ? length : sequences * length, qkv_width);
   if (!first) linear(projection, sequences * length, x, all, {scale});
 
-  const Rows mixed = mixed_.rows(sequences * wanted, w_.attention);
+  const Rows mixed = mixed_.rows(rows, w_.attention);
   rows_.clear();
   for (int i = 0; i < sequences; ++i) {
     const int row = i * length;
@@ -237,9 +261,8 @@ Rows Transformer::decoder_self_attention(const DecoderLayer& layer, int sequence
            from_row(mixed, i * wanted));
     for (int t = length - wanted; t < length; ++t) rows_.push_back(row + t);
   }
-  const Rows attended = attended_.rows(sequences * wanted, w_.model);
-  linear(layer.attention.out, sequences * wanted, mixed, attended, {nullptr, picked(x, rows_)});
-  return attended;
+  linear(layer.attention.out, rows, mixed, out, {nullptr, picked(x, rows_)});
+  linear(layer.cross_query, rows, out, from_column(out, w_.model), {norm(rows, out, scale_)});
 }
 
 }  // namespace vrf

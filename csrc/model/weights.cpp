@@ -39,21 +39,14 @@ int attention_width(const Config& config, int heads) {
 Matrix widened(const Matrix& m) { return m.resized(m.rows(), padded(m.columns())); }
 Matrix deepened(const Matrix& m) { return m.resized(padded(m.rows()), m.columns()); }
 
-Table table(const Matrix& m) {
-  Table out;
-  out.width = padded(m.columns());
-  out.values.reserve(int64_t{m.rows()} * out.width);
-  for (int r = 0; r < m.rows(); ++r) {
-    float* const row = out.values.data() + int64_t{r} * out.width;
-    for (int c = 0; c < m.columns(); ++c) row[c] = static_cast<float>(m(r, c));
-  }
-  return out;
-}
-
 class Loader {
  public:
-  Loader(Weights& weights, Tensors& tensors)
-      : w_(weights), config_(weights.config), tensors_(tensors), d_(config_.d_model) {
+  Loader(Weights& weights, Tensors& tensors, Precision precision)
+      : w_(weights),
+        config_(weights.config),
+        tensors_(tensors),
+        d_(config_.d_model),
+        precision_(precision) {
     const int depth = d_ / config_.heads;
     for (int column = 0; column < w_.attention; ++column) {
       const int head = column % w_.heads, channel = column / w_.heads;
@@ -66,9 +59,9 @@ class Loader {
     load_encoder();
     load_decoder();
     if (config_.rules.multi_label) {
-      w_.persistence = table(tensors_.matrix("persistence", config_.steps(), config_.outputs()));
+      w_.persistence = Table(tensors_.matrix("persistence", config_.steps(), config_.outputs()));
     }
-    w_.zeros = table(Matrix(1, std::max(2 * w_.graph, w_.record())));
+    w_.zeros = Table(Matrix(1, std::max(2 * w_.graph, w_.record())));
     tensors_.check_all_taken();
   }
 
@@ -79,13 +72,13 @@ class Loader {
       return on ? tensors_.weight(std::string("embedder.") + layer, inputs, outputs)
                 : Matrix(inputs, outputs);
     };
-    w_.node_scale = table(tensors_.vector("embedder.node_scale", kBoxMotionWidth));
-    w_.link_scale = table(tensors_.vector("embedder.link_scale", kLinkFeatureWidth));
+    w_.node_scale = Table(tensors_.vector("embedder.node_scale", kBoxMotionWidth));
+    w_.link_scale = Table(tensors_.vector("embedder.link_scale", kLinkFeatureWidth));
 
     const Affine spatial = affine("embedder.graph.spatial", g, g);
     const Matrix product = side_by_side(
         {widened(spatial.weight), widened(tensors_.weight("embedder.graph.temporal", g, g))});
-    w_.graph_bias = table(spatial.bias);
+    w_.graph_bias = Table(spatial.bias);
     if (config_.d_visual) {
       w_.visual = pack(tensors_.weight("embedder.visual", config_.d_visual, g));
       w_.visual_product = pack(product);
@@ -95,11 +88,12 @@ class Loader {
         s ? tensors_.matrix("embedder.category.weight", categories, s) : Matrix(categories, 0);
     const Matrix node = optional(config_.motion, "node_motion", kBoxMotionWidth, g);
     w_.node_product = pack({node.resized(config_.motion ? node.rows() : 0, g) * product,
-                            words * optional(s, "node_semantic", s, g) * product});
+                            words * optional(s, "node_semantic", s, g) * product},
+                           true);
     const Matrix link = stacked({optional(config_.motion, "link_motion", kPairMotionWidth, g),
                                  optional(config_.scene, "link_scene", kSceneWidth, g)});
     const int link_depth = config_.scene ? link.rows() : config_.motion ? kPairMotionWidth : 0;
-    w_.link_product = pack(link.resized(link_depth, g) * product);
+    w_.link_product = pack(link.resized(link_depth, g) * product, true);
 
     const Affine join = affine("embedder.join", 3 * g, d_);
     std::vector<int> padded_nodes;
@@ -110,7 +104,7 @@ class Loader {
     w_.join = pack({stacked({join.weight.transposed().with_columns(padded_nodes).transposed(),
                              optional(geometry, "join_geometry", geometry, d_)}),
                     words * optional(s, "join_subject", s, d_) + join.bias});
-    w_.object_table = table(words * optional(s, "join_object", s, d_));
+    w_.object_table = Table(words * optional(s, "join_object", s, d_));
   }
 
   void load_encoder() {
@@ -150,7 +144,8 @@ class Loader {
       } else {
         const Affine head = affine("head", d_, config_.outputs());
         w_.head = pack({stacked({deepened(head.weight), down.weight * head.weight}),
-                        down.bias * head.weight + head.bias});
+                        down.bias * head.weight + head.bias},
+                       true);
       }
       w_.decoder.push_back(std::move(loaded));
     }
@@ -218,26 +213,18 @@ class Loader {
   }
 
   static Table records(const Matrix& vectors, const Affine& qkv) {
-    return table(side_by_side({widened(vectors), vectors * qkv.weight}));
+    return Table(side_by_side({widened(vectors), vectors * qkv.weight}));
   }
 
-  Linear pack(const Matrix& weight) const {
-    Linear out{{}, {}, weight.rows(), padded(weight.columns()), weight.columns()};
-    float* to = out.panels.reserve(int64_t{out.depth} * out.width);
-    for (int left = 0; left < out.width; left += w_.kernels.panel) {
-      const int right = std::min(left + w_.kernels.panel, out.width);
-      for (int r = 0; r < out.depth; ++r) {
-        for (int c = left; c < right; ++c) {
-          *to++ = c < out.outputs ? static_cast<float>(weight(r, c)) : 0;
-        }
-      }
-    }
-    return out;
+  // Box features span too wide a range for one scale, and the head is where errors show. Both are
+  // small, and stay in float32.
+  Linear pack(const Matrix& weight, bool exact = false) const {
+    return {weight, w_.kernels, exact ? Precision::kFloat32 : precision_};
   }
 
-  Linear pack(const Affine& layer) const {
-    Linear out = pack(layer.weight);
-    out.bias = table(layer.bias);
+  Linear pack(const Affine& layer, bool exact = false) const {
+    Linear out = pack(layer.weight, exact);
+    out.bias = Table(layer.bias);
     return out;
   }
 
@@ -245,12 +232,13 @@ class Loader {
   const Config& config_;
   Tensors& tensors_;
   const int d_;
+  const Precision precision_;
   std::vector<int> head_order_;
 };
 
 }  // namespace
 
-Weights::Weights(Config given, Tensors tensors, const Kernels& table)
+Weights::Weights(Config given, Tensors tensors, const Kernels& table, Precision precision)
     : config(checked(std::move(given))),
       kernels(table),
       graph(padded(config.d_graph)),
@@ -258,7 +246,7 @@ Weights::Weights(Config given, Tensors tensors, const Kernels& table)
       hidden(padded(config.d_feed_forward)),
       heads(padded_heads(config.heads)),
       attention(attention_width(config, heads)) {
-  Loader(*this, tensors).load();
+  Loader(*this, tensors, precision).load();
 }
 
 }  // namespace vrf

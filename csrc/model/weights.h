@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "kernels/kernels.h"
-#include "model/buffer.h"
 #include "model/config.h"
+#include "model/linear.h"
 #include "model/tensors.h"
 
 namespace vrf {
@@ -19,22 +19,6 @@ namespace vrf {
 // A link's features: its motion columns, then the scene's.
 constexpr int kSceneWidth = 4;
 constexpr int kLinkFeatureWidth = kPairMotionWidth + kSceneWidth;
-
-struct Table {
-  Buffer values;
-  int width = 0;
-
-  ConstRows rows(const int32_t* index, int column = 0) const {
-    return {values.data() + column, width, index};
-  }
-};
-
-struct Linear {
-  Buffer panels;
-  Table bias;  // one row, or one a category, or none
-  int depth = 0, width = 0;
-  int outputs = 0;  // the width less its last padding
-};
 
 struct SelfAttention {
   // A first layer's product comes with its records, so it keeps only the bias here.
@@ -59,7 +43,7 @@ struct DecoderLayer {
 
 struct Weights {
   // Throws std::invalid_argument if the tensors do not fit the configuration.
-  Weights(Config config, Tensors tensors, const Kernels& kernels);
+  Weights(Config config, Tensors tensors, const Kernels& kernels, Precision precision);
 
   const Config config;
   const Kernels& kernels;

@@ -194,13 +194,14 @@ void bind_model(py::module_& module) {
            "motion"_a, "scene"_a);
   py::class_<Weights, std::shared_ptr<Weights>>(module, "Weights")
       .def(py::init([](const Config& config, const std::map<std::string, Array<float>>& arrays,
-                       const std::string& instruction_set) {
+                       const std::string& instruction_set, bool int8) {
         Tensors tensors;
         for (const auto& [name, array] : arrays) {
           tensors.add(name, array.data(), {array.shape(), array.shape() + array.ndim()});
         }
         const py::gil_scoped_release release;
-        return std::make_shared<Weights>(config, tensors, choose_kernels(instruction_set));
+        return std::make_shared<Weights>(config, tensors, choose_kernels(instruction_set),
+                                         int8 ? Precision::kInt8 : Precision::kFloat32);
       }));
   py::class_<Session>(module, "Session")
       .def(py::init<std::shared_ptr<Weights>, int>())

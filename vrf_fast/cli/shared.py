@@ -8,7 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from vrf_fast.config import DEVICES
+from vrf_fast.config import DEVICES, PRECISIONS
 from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.model_file import DEFAULT_MODEL
 from vrf_fast.progress import counted
@@ -113,6 +113,12 @@ def add_device_argument(parser: argparse.ArgumentParser) -> None:
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add_device_argument(parser)
     parser.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default="fp32",
+        help="int8 is faster and slightly less exact",
+    )
+    parser.add_argument(
         "--model",
         default=DEFAULT_MODEL,
         help="a model file, or a shipped model's name (default: %(default)s)",
@@ -127,7 +133,9 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def load_forecaster(arguments: argparse.Namespace) -> Forecaster:
     device = arguments.device or "cpu"
-    return Forecaster.load(arguments.model, device=device, threads=arguments.threads)
+    return Forecaster.load(
+        arguments.model, device=device, threads=arguments.threads, precision=arguments.precision
+    )
 
 
 def read_options(arguments: argparse.Namespace) -> dict[str, Any]:

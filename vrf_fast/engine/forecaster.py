@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from vrf_fast import _core
-from vrf_fast.config import check_device
+from vrf_fast.config import PRECISIONS, check_device
 from vrf_fast.engine.cpu import CpuSession, core_config, cores
 from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.engine.model_file import DEFAULT_MODEL, ModelFile, find_model
 from vrf_fast.engine.stream import Stream
-from vrf_fast.errors import VrfError, VrfWarning, blame, require
+from vrf_fast.errors import VrfError, VrfWarning, blame, listing, require
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import Tracks, frame_diagonal
@@ -38,6 +38,7 @@ class Forecaster:
         *,
         device: str = "cpu",
         threads: int | None = None,
+        precision: str = "fp32",
         instruction_set: str | None = None,
         source: str = "the model",
     ) -> None:
@@ -45,11 +46,18 @@ class Forecaster:
         self.threads = cores() if threads is None else threads
         if not 1 <= self.threads <= MAX_THREADS:
             raise VrfError(f"threads is {threads}; it must be from 1 to {MAX_THREADS}")
+        if precision not in PRECISIONS:
+            raise VrfError(f"the precision is {precision}; it must be one of {listing(PRECISIONS)}")
+        if precision != "fp32" and device == "cuda":
+            raise VrfError(f"{precision} runs only on the cpu")
+        self.precision = precision
         with blame("instruction_set" if instruction_set else "VRF_INSTRUCTION_SET"):
             wanted = instruction_set or os.environ.get("VRF_INSTRUCTION_SET", "")
             self.instruction_set = _core.choose_instruction_set(wanted)
         with blame(source):
-            weights = _core.Weights(core_config(model.config), model.weights, self.instruction_set)
+            weights = _core.Weights(
+                core_config(model.config), model.weights, self.instruction_set, precision == "int8"
+            )
         self._weights = weights
         self._rules, self.device = model.config.rules(), check_device(device)
         self._idle: list[CpuSession | GpuSession] = []
@@ -68,6 +76,7 @@ class Forecaster:
         *,
         device: str = "cpu",
         threads: int | None = None,
+        precision: str = "fp32",
         instruction_set: str | None = None,
     ) -> "Forecaster":
         """Loads a model file or a shipped model.
@@ -75,14 +84,16 @@ class Forecaster:
         Args:
             device: `cpu`, or `cuda` for PyTorch's current GPU.
             threads: The most threads that one call uses. The default is every core.
-            instruction_set: `baseline`, `avx2`, `avx512` or `neon`. The default is the one that
-                the variable VRF_INSTRUCTION_SET names, or else the fastest.
+            precision: `fp32`, or `int8`, which is faster and slightly less exact.
+            instruction_set: One that `vrf info` lists. The default is the one that the variable
+                VRF_INSTRUCTION_SET names, or else the fastest.
         """
         path = find_model(model)
         return Forecaster(
             ModelFile.load(path),
             device=device,
             threads=threads,
+            precision=precision,
             instruction_set=instruction_set,
             source=str(path),
         )

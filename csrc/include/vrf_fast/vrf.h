@@ -35,6 +35,8 @@ typedef enum vrf_status {
   VRF_INTERNAL = 5
 } vrf_status;
 
+enum { VRF_FP32 = 0, VRF_INT8 = 1 };
+
 typedef struct vrf_model vrf_model;
 typedef struct vrf_stream vrf_stream;
 
@@ -55,6 +57,8 @@ VRF_API const char* vrf_last_error(void);
 
 /* On failure, a call's last argument is set to NULL. The `free` calls accept NULL. */
 VRF_API vrf_status vrf_model_load(const char* path, vrf_model** model);
+/* `precision` is VRF_FP32, as above, or VRF_INT8, which is faster and slightly less exact. */
+VRF_API vrf_status vrf_model_load_as(const char* path, int32_t precision, vrf_model** model);
 VRF_API void vrf_model_free(vrf_model* model);
 VRF_API const vrf_model_info* vrf_model_describe(const vrf_model* model);
 /* A name's number, or VRF_UNKNOWN. ASCII letter case and surrounding spaces do not matter. */

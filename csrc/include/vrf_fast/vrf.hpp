@@ -21,9 +21,9 @@ inline void check(vrf_status status) {
 
 class Model {
  public:
-  explicit Model(const std::string& path) {
+  explicit Model(const std::string& path, int32_t precision = VRF_FP32) {
     vrf_model* model;
-    check(vrf_model_load(path.c_str(), &model));
+    check(vrf_model_load_as(path.c_str(), precision, &model));
     model_.reset(model);
   }
 
