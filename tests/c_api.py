@@ -44,9 +44,9 @@ def check(status):
 
 
 class CStream:
-    def __init__(self, path, frame_size):
+    def __init__(self, path, frame_size, precision=0):
         self.api, self.model, self.stream = library(), ADDRESS(), ADDRESS()
-        check(self.api.vrf_model_load(bytes(path), c.byref(self.model)))
+        check(self.api.vrf_model_load_as(bytes(path), precision, c.byref(self.model)))
         info = self.api.vrf_model_describe(self.model).contents
         self.categories = np.array(info.categories[: info.category_count]).astype(str)
         size = map(DOUBLE, frame_size)

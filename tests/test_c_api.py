@@ -12,6 +12,7 @@ from tests.mutations import mutations
 from tests.strategies import worlds
 from tests.support import SIZE, make_config, random_model
 from vrf_fast import Forecaster, Tracks, VrfError, read_tracks
+from vrf_fast.demo import drinking_scene
 from vrf_fast.engine.model_file import find_model
 
 pytestmark = pytest.mark.c_api
@@ -78,3 +79,11 @@ def test_a_model_with_no_clock_cannot_stream(tmp_path):
     random_model(make_config(every=None)).save(tmp_path / "model")
     with pytest.raises(ValueError, match="no clock"):
         CStream(tmp_path / "model", SIZE)
+
+
+def test_int8():
+    tracks, path = drinking_scene(), find_model("tabletop")
+    expected = Forecaster.load(precision="int8").forecast(tracks)
+    assert_equals_the_file(play(CStream(path, SIZE, precision=1), tracks), expected)
+    with pytest.raises(ValueError, match="VRF_FP32 or VRF_INT8"):
+        CStream(path, SIZE, precision=2)

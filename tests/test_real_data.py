@@ -12,6 +12,7 @@ from torchvision.ops import box_iou
 
 from tests.support import assert_close, torch_forecast
 from vrf_fast import Forecaster, read_tracks
+from vrf_fast.evaluation.evaluate import evaluate
 from vrf_fast.features.cache import FeatureCache
 
 pytestmark = pytest.mark.real_data
@@ -48,6 +49,26 @@ def test_the_engine_agrees_with_pytorch_on_every_cad120_file(data):
         assert_close(
             forecaster.forecast(tracks).probabilities, torch_forecast(forecaster.model, tracks)
         )
+
+
+@pytest.mark.filterwarnings("ignore::vrf_fast.VrfWarning")
+@pytest.mark.parametrize("ignore_labels", [False, True])
+@pytest.mark.parametrize(
+    ("name", "files"), [("tabletop", "cad120/*/*"), ("outdoor", "vidvrd/test/*")]
+)
+def test_int8_keeps_the_answers(data, name, files, ignore_labels):
+    videos, found = [*map(read_tracks, data.glob(f"{files}.json"))], []
+    for precision in ("fp32", "int8"):
+        model = Forecaster.load(name, precision=precision)
+        tops = [
+            model.forecast(v, ignore_labels=ignore_labels).probabilities.argmax(-1) for v in videos
+        ]
+        scored = evaluate(model, videos, ignore_labels=ignore_labels, resamples=0)
+        found.append((np.concatenate(tops), scored.results["model"].pooled["change_ap"]))
+    agreement, shift = (found[0][0] == found[1][0]).mean(), found[1][1] - found[0][1]
+    print(f"{name}: {agreement:.2%} agree; change AP moves by {100 * shift:.2f}")
+    assert agreement >= 0.995
+    assert abs(shift) < 0.005
 
 
 def test_vidvrd_trains_and_forecasts_several_predicates_at_once(vrf, data, tmp_path):

@@ -26,6 +26,7 @@ cc -std=c99 -Wall -Wextra -Wpedantic -Werror "$work/examples/reach.c" -o "$work/
 "$work/reach" "$model" | grep "^2.7 s: .* in 1 s 0.[5-9]"
 (($(stat -Lc %s "$VRF_PREFIX/lib/libvrf_fast.so") < 2000000))
 "$work/release/allocation_test" "$model"
+"$work/release/integer_test"
 pytest -q -m c_api
 
 echo "ASan and UBSan"
@@ -33,6 +34,7 @@ build address -DCMAKE_BUILD_TYPE=Debug \
   -DCMAKE_CXX_FLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover"
 "$work/address/kernels_test" --record >"$work/recording"
 "$work/address/kernels_test" <"$work/recording"
+"$work/address/integer_test" >/dev/null
 "$work/address/stream_test" "$model" >"$work/x86"
 mkdir "$work/mutants"
 python -m tests.mutations "$work/mutants"
@@ -46,5 +48,7 @@ echo "Arm"
 build arm -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 \
   -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
 qemu-aarch64 "$work/arm/kernels_test" <"$work/recording"
+qemu-aarch64 -cpu max "$work/arm/integer_test" | grep "neondot: .* exact"
+qemu-aarch64 -cpu cortex-a53 "$work/arm/integer_test"  # which has no dotprod
 qemu-aarch64 "$work/arm/stream_test" "$model" >"$work/neon"
 paste "$work/x86" "$work/neon" | awk 'NF != 2 || ($1 - $2) ^ 2 > 1e-8 { exit 1 } END { if (NR != 360) exit 1 }'

@@ -103,7 +103,8 @@ class Loader {
     const int geometry = config_.geometry ? kGeometryWidth : 0;
     w_.join = pack({stacked({join.weight.transposed().with_columns(padded_nodes).transposed(),
                              optional(geometry, "join_geometry", geometry, d_)}),
-                    words * optional(s, "join_subject", s, d_) + join.bias});
+                    words * optional(s, "join_subject", s, d_) + join.bias},
+                   true);
     w_.object_table = Table(words * optional(s, "join_object", s, d_));
   }
 
@@ -216,8 +217,8 @@ class Loader {
     return Table(side_by_side({widened(vectors), vectors * qkv.weight}));
   }
 
-  // Box features span too wide a range for one scale, and the head is where errors show. Both are
-  // small, and stay in float32.
+  // Box features span too wide a range for one scale, and errors show most in the embedding and
+  // the head. Those layers are small, and stay in float32.
   Linear pack(const Matrix& weight, bool exact = false) const {
     return {weight, w_.kernels, exact ? Precision::kFloat32 : precision_};
   }

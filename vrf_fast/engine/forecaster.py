@@ -139,7 +139,9 @@ class Forecaster:
         """
         scene = self._scene(tracks, ignore_labels, rename, video)
         steps = self.config.architecture.horizon + 1
-        if (size := 4 * steps * len(self.predicates) * scene.count_pairs()) > MAX_RESULT_BYTES:
+        each = 4 * steps * len(self.predicates)
+        at_most = each * len(scene.sightings) * len(tracks.ids)  # which is quicker to tell
+        if at_most > MAX_RESULT_BYTES and (size := each * scene.count_pairs()) > MAX_RESULT_BYTES:
             raise VrfError(
                 f"{tracks.source}: its forecasts would take {size / 2**30:.1f} GiB, past the limit "
                 f"of {MAX_RESULT_BYTES >> 30}; take them a part at a time from forecast_chunks"
