@@ -3,8 +3,7 @@ from typing import Any
 
 import pytest
 
-from benchmarks.peers import PEERS
-from vrf_fast.text import columns
+from benchmarks.report import contest_table
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -14,6 +13,13 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.fixture(scope="session")
 def tiny(pytestconfig: pytest.Config) -> bool:
     return bool(pytestconfig.getoption("--tiny"))
+
+
+@pytest.fixture
+def bytecode(monkeypatch: pytest.MonkeyPatch, tmp_path_factory: pytest.TempPathFactory) -> None:
+    """Has child processes cache it, as an install does."""
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path_factory.getbasetemp() / "bytecode"))
 
 
 @pytest.fixture
@@ -28,21 +34,12 @@ def report(benchmark: Any, record_property: Any) -> Callable[[str, dict[str, flo
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    rows = [["microseconds a forecast", "vrf-fast", *PEERS, "lead", "GMAC/s", "of peak"]]
+    contests = []
     for report in terminalreporter.stats.get("passed", []):
         name, properties = report.nodeid.partition("::test_")[2], dict(report.user_properties)
         if "figures" in properties:
             terminalreporter.write_line(" | ".join(filter(None, [name, *properties["figures"]])))
-        if figures := properties.get("race"):
-            times = figures["microseconds"]
-            rows.append(
-                [
-                    name,
-                    *(f"{time:.1f}" for time in times.values()),
-                    f"{min(times[peer] for peer in PEERS) / times['vrf-fast']:.2f}x",
-                    f"{figures['gmacs']:.1f}",
-                    f"{figures['gmacs'] / figures['peak_gmacs']:.0%}",
-                ]
-            )
-    if len(rows) > 1:
-        terminalreporter.write_line(columns(rows))
+        if "contest" in properties:
+            contests.append(properties["contest"])
+    if contests:
+        terminalreporter.write_line(contest_table(contests))

@@ -25,7 +25,7 @@ def _kernel() -> Callable[[int, float, float], float]:
     return kernel
 
 
-def peak_job(threads: int) -> Callable[[], object]:
-    """A job of MULTIPLY_ADDS multiply-adds on each thread."""
-    kernel, pool = _kernel(), ThreadPoolExecutor(threads)
-    return lambda: list(pool.map(lambda _: kernel(MULTIPLY_ADDS, 0.5, 1), range(threads)))
+def peak_job(threads: int, count: int = MULTIPLY_ADDS) -> Callable[[], object]:
+    """A job of `count` multiply-adds on each thread."""
+    job, pool = functools.partial(_kernel(), count, 0.5, 1), ThreadPoolExecutor(threads)
+    return job if threads == 1 else lambda: list(pool.map(lambda _: job(), range(threads)))

@@ -1,6 +1,8 @@
 """Times the engine with pytest-benchmark, and its rivals between its rounds."""
 
 import itertools
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,7 +12,7 @@ import numpy as np
 Job = Callable[[], object]
 
 # Long enough for the last contender's threads to stop spinning.
-_PAUSE_SECONDS = 0.1
+_PAUSE_SECONDS = 0.05
 
 
 class Turn:
@@ -54,3 +56,12 @@ def race(
     benchmark.pedantic(ours.job, setup=before_each_call, rounds=turns * ours.repeats)
     our_turns = np.reshape(benchmark.stats.stats.data, (turns, -1)).mean(1)
     return our_turns.tolist(), times
+
+
+def cost(*arguments: object, fails: bool = False) -> tuple[float, float]:
+    """Seconds and peak megabytes of a Python process. GNU time keeps this one's out of it."""
+    start = time.perf_counter()
+    command = ["/usr/bin/time", "-f", "%M", sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert bool(done.returncode) == fails, done.stderr
+    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1000

@@ -1,33 +1,53 @@
-"""The whole `vrf forecast` command on all of CAD-120, from start-up to the last byte."""
+"""The whole `vrf forecast` command on CAD-120, from start-up to the last byte."""
 
 import os
-import subprocess
-import sys
+import shutil
 from pathlib import Path
+from statistics import median
 
 import pytest
 
+from benchmarks.race import Turn, cost, race
+from vrf_fast import Forecaster, read_tracks
 
-@pytest.mark.real_data
-@pytest.mark.parametrize("output", ["table", "csv", "jsonl", "parquet"])
-def test_forecast_cad120(benchmark, tiny, tmp_path, output):
-    command = [
-        sys.executable,
-        "-m",
-        "vrf_fast",
-        "forecast",
-        Path(os.environ["VRF_DATA"]) / "cad120",
-    ]
-    if output != "table":
-        command += ["-o", tmp_path / f"forecasts.{output}"]
+pytestmark = [pytest.mark.real_data, pytest.mark.usefixtures("bytecode")]
 
-    def on_one_core():
-        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 
-    done = benchmark.pedantic(
-        subprocess.run,
-        (command,),
-        {"check": True, "capture_output": True, "preexec_fn": on_one_core},
-        rounds=1 if tiny else 7,
-    )
-    assert len(done.stdout) + sum(path.stat().st_size for path in tmp_path.iterdir()) > 10**6
+def copies(folder, count):
+    """Of all 93 files."""
+    for number in range(count):
+        shutil.copytree(Path(os.environ["VRF_DATA"]) / "cad120", folder / str(number))
+    return folder
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["93 files to csv", "93 files to parquet", "930 files to parquet", "930 files to folder"],
+)
+def test_forecast(benchmark, report, tiny, tmp_path, output):
+    count, *_, kind = output.split()
+    inputs = copies(tmp_path / "in", 1 if tiny else int(count) // 93)
+    out = tmp_path / ("out" if kind == "folder" else f"out.{kind}")
+
+    def command(threads):
+        shutil.rmtree(out, ignore_errors=True)
+        cost("-m", "vrf_fast", "forecast", inputs, "-o", out, "--threads", threads)
+
+    model, videos = Forecaster.load(threads=1), [*map(read_tracks, inputs.glob("0/*/*.json"))]
+    forecasts = sum(len(model.forecast(video)) for video in videos) * int(count) // 93
+    command(1)
+    rivals = {
+        "two": Turn(lambda: command(2), 0),
+        "engine": Turn(lambda: [*map(model.forecast, videos)], 0),
+    }
+    one, others = race(benchmark, Turn(lambda: command(1), 0), rivals, 1 if tiny else 3)
+    one, two, engine = map(median, (one, *others.values()))
+    share = 100 * engine * int(count) / 93 / one
+    figures = {
+        "one thread, s": one,
+        "two, s": two,
+        "in the engine, %": share,
+        "forecasts": forecasts,
+    }
+    megabytes = sum(file.stat().st_size for file in [out, *out.glob("*")]) / 1e6
+    report("", figures | {"output, MB": megabytes})

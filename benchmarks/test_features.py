@@ -18,7 +18,7 @@ import torch
 from torchvision.transforms import v2
 
 from benchmarks.race import Turn, race
-from benchmarks.workloads import crowd, model_of
+from benchmarks.scenes import crowd, model_of
 from tests.clips import write_clip
 from vrf_fast.devices import choose_device
 from vrf_fast.features.cache import FeatureCache

@@ -2,14 +2,13 @@
 
 import json
 import os
-import subprocess
-import sys
 import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from benchmarks.race import cost
 from vrf_fast import Tracks
 from vrf_fast.output.track_table import write_tracks
 
@@ -17,15 +16,6 @@ CHUNKS = (
     "import sys, vrf_fast as v\n"
     "for _ in v.Forecaster.load('outdoor').forecast_chunks(v.read_tracks(sys.argv[1])): pass"
 )
-
-
-def cost(*arguments, fails=False):
-    """Seconds and peak megabytes of a Python process. GNU time keeps this one's out of it."""
-    start = time.perf_counter()
-    command = ["/usr/bin/time", "-f", "%M", sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert bool(done.returncode) == fails, done.stderr
-    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1000
 
 
 def crowd(path, frames):

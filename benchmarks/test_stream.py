@@ -1,6 +1,5 @@
-"""The `stream` workload on one thread, and the time to a first forecast."""
+"""Streams through the C library, and the time to a first forecast."""
 
-import itertools
 import os
 import subprocess
 import sys
@@ -8,63 +7,24 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-import numpy as np
 import pytest
 
-from benchmarks.forms import Split
-from benchmarks.peers import PEERS, Export, Setting, peer_job
 from benchmarks.race import Turn, race
-from benchmarks.workloads import CROWD, SIZE, crowd, model_of, tracks_workload
-from tests.live import frames_of, play
-from tests.support import assert_close
+from benchmarks.scenes import CROWD, SIZE, model_of
 from vrf_fast import Forecaster
 from vrf_fast.engine.model_file import find_model
-from vrf_fast.tracks.names import Names
-from vrf_fast.tracks.scene import Scene
 
 ROOT = Path(__file__).parent.parent
 presets = pytest.mark.parametrize("preset", ["compact", "paper"])
 crowds = pytest.mark.parametrize("tracks", [6, 2])
 
 
-@presets
-@crowds
-def test_stream(benchmark, report, tiny, preset, tracks):
-    """The peers are given the last key frame's inputs, ready made."""
-    if tiny and tracks > 2:
-        pytest.skip("one size shows that it works")
-    model, pairs, length = model_of(preset), tracks * (tracks - 1), 14 if tiny else 200
-    video = crowd(model.config, length, tracks)
-    rows = tracks_workload(model.config, [video], pairs * length).rows
-    stream = Forecaster(model).stream(frame_size=SIZE)
-    expected = play(stream, video)[length - 1].probabilities
-
-    split, scene = Split(model, tracks), Scene(video, model.config, Names(model.config.vocabulary))
-    last = split.last_inputs(scene)
-    rows, export = {name: x[-pairs:].copy() for name, x in rows.items()}, Export(split, last)
-    seconds, rivals = 0 if tiny else 0.2, {}
-    for name, peer in PEERS.items():
-        for size in (size for size in (pairs, 15, 10, 6, 3) if pairs % size == 0):
-            job = peer_job(peer, preset, rows, Setting(size, 1), 1)
-            assert_close(np.concatenate(job()), expected)
-            rivals[f"{name}, whole by {size}"] = Turn(job, seconds)
-        job = partial(peer(export, 1), last)
-        assert_close(job(), expected)
-        rivals[f"{name}, split"] = Turn(job, seconds)
-
-    frames, clock = itertools.cycle(list(frames_of(video))), itertools.count(length)
-
-    def update():
-        _, arguments, options = next(frames)
-        return stream.update(next(clock) / 3, *arguments[1:], **options)
-
-    ours, theirs = race(benchmark, Turn(update, seconds), rivals, 1 if tiny else 9)
-    between = partial(stream.update, update().time + 0.1, *next(frames)[1][1:])
-    assert between() is None
-    figures = {"vrf-fast": median(ours), "p99": np.percentile(benchmark.stats.stats.data, 99)}
-    figures["between"] = Turn(between, seconds).measure()
-    figures |= {name: median(times) for name, times in theirs.items()}
-    report("microseconds an update", {name: 1e6 * x for name, x in figures.items()})
+def test_between_key_frames(benchmark, report):
+    stream = Forecaster.load().stream(frame_size=SIZE)
+    frame = [7, 9], ["hand", "cup"], [[0, 0, 40, 40], [9, 9, 60, 60]]
+    stream.update(0, *frame)
+    assert benchmark.pedantic(stream.update, (0.1, *frame), rounds=20, iterations=1000) is None
+    report("microseconds", {"Python": 1e6 * benchmark.stats.stats.median})
 
 
 def built(source, folder):
@@ -95,10 +55,8 @@ def test_start_in_c(benchmark, report, tiny, tmp_path):
     report("", {"ms": 1e3 * benchmark.stats.stats.median, "MB": int(peak.stderr) * 1024e-6})
 
 
-def test_start_in_python(benchmark, report, tiny, tmp_path, monkeypatch):
-    """With bytecode cached, as it is after an install."""
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(tmp_path))
+@pytest.mark.usefixtures("bytecode")
+def test_start_in_python(benchmark, report, tiny):
     first = (
         "from vrf_fast import Forecaster\n"
         "stream = Forecaster.load().stream(frame_size=(640, 480))\n"

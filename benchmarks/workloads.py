@@ -1,93 +1,116 @@
-"""Each workload twice: as the engine's users give it, and as one window a row for the peers."""
+"""Each workload as the engine's users give it, and ready made for the peers."""
 
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from tests.support import random_model
-from vrf_fast import Forecaster, Relation, Tracks, VisualFeatures
-from vrf_fast.config import PRESETS, ModelConfig
-from vrf_fast.engine.model_file import ModelFile
+from benchmarks.scenes import SIZE, crowd, model_of, noise_features
+from tests.live import frames_of, play
+from tests.portable import embedder_inputs, forecaster_inputs, whole_inputs
+from vrf_fast import Forecaster, Stream, Tracks
 from vrf_fast.nn import geometry
-from vrf_fast.nn.graph import Graph
-from vrf_fast.tracks.key_frames import clock_key_frames
+from vrf_fast.nn.portable import PORTABLES, Portable
+from vrf_fast.tracks.key_frames import KeyFrames
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.tracks.tracks import frame_diagonal
 
 Inputs = dict[str, NDArray[Any]]
-SIZE = (640, 480)
-CROWD = "book"  # no CAD-120 video has two
+Started = tuple[Callable[[], Any], Forecaster | Stream]
+"""A job, and what counts its multiply-adds."""
+
+
+class Batches(NamedTuple):
+    inputs: list[Inputs]
+    """All of one shape."""
+    forecasts: int
+    """That they stand for."""
+    expected: NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Workload:
-    run: Callable[[Forecaster], list[NDArray[np.float32]]]
-    rows: Inputs
-    """The arguments of `GCT.on_windows` for the forecasts that `sample` names."""
-    sample: NDArray[np.intp]
+    """Attributes:
+    start: Gives the engine's job, which makes `forecasts` forecasts.
+    stages: For each exported graph, the ways in which a sample of the work can be batched.
+    """
+
+    start: Callable[[Forecaster], Started]
+    forecasts: int
+    stages: dict[str, list[Batches]]
 
 
 @functools.cache
-def model_of(preset: str) -> ModelFile:
-    """Random weights and the shipped model's vocabulary, with pairs of `CROWD` added."""
-    shape, words = PRESETS[preset], Forecaster.load().config.vocabulary
-    words = replace(words, pairs=(*words.pairs, (CROWD, CROWD)))
-    backbone = "noise" if "visual" in shape.features else None
-    return random_model(
-        ModelConfig(architecture=shape, vocabulary=words, every=(1, 3), backbone=backbone)
-    )
+def portable(name: str, stage: str) -> Portable:
+    return PORTABLES[stage](model_of(name))
 
 
-def crowd(config: ModelConfig, key_frames: int, count: int = 6) -> Tracks:
-    """Tracks that are all paired, and whose labels change about every ten key frames."""
-    rng, tracks = np.random.default_rng(0), range(count)
-    corners = rng.uniform(0, 400, (count, 2)) + rng.normal(0, 10, (key_frames, count, 2)).cumsum(0)
-    relations = [
-        Relation(subject, object_, str(rng.choice(config.vocabulary.predicates)), begin, end)
-        for subject, object_ in itertools.permutations(tracks, 2)
-        for begin, end in itertools.pairwise(
-            [0, *np.flatnonzero(rng.random(key_frames) < 0.1).tolist(), key_frames]
-        )
-    ]
-    return Tracks(
-        frames=np.arange(key_frames).repeat(count),
-        ids=np.tile(tracks, key_frames),
-        categories=dict.fromkeys(tracks, CROWD),
-        boxes=np.concatenate([corners, corners + rng.uniform(40, 200, (count, 2))], -1).reshape(
-            -1, 4
-        ),
-        fps=3,
-        frame_size=SIZE,
-        relations=relations,
-    )
-
-
-def tracks_workload(config: ModelConfig, videos: Sequence[Tracks], sample_size: int) -> Workload:
+def tracks_workload(name: str, videos: Sequence[Tracks], sample_size: int) -> Workload:
+    """The peers get windows from all through the videos, and the first key frames to embed."""
+    config, engine = model_of(name).config, Forecaster(model_of(name))
     for video in videos:
-        video.visual = noise_features(config, video)
+        video.visual = video.visual or noise_features(config, video)
     scenes = [Scene(video, config, Names(config.vocabulary)) for video in videos]
-    counts = np.array([len(scene.plan().windows) for scene in scenes])
+    answers = [engine.forecast(video).probabilities for video in videos]
+    counts = np.array([*map(len, answers)])
     sample = np.linspace(0, counts.sum() - 1, sample_size).astype(int)
     parts = [
-        _rows(scene, sample[(sample >= end - count) & (sample < end)] - (end - count))
+        _windows(name, scene, sample[(sample >= end - count) & (sample < end)] - (end - count))
         for scene, count, end in zip(scenes, counts, counts.cumsum(), strict=True)
     ]
+    expected, sizes = np.concatenate(answers)[sample], (4, 16, 64, 256)
+    stages = {
+        stage: _cut(
+            {key: np.concatenate([part[stage][key] for part in parts]) for key in rows},
+            expected,
+            sizes,
+        )
+        for stage, rows in parts[0].items()
+    }
+    per_frame = counts[0] / len(scenes[0].key_frames.frames)
+    lengths = {max(round(links / per_frame), 1) for links in (sample_size / 2, 2 * sample_size)}
+    stages["embedder"] = [_embedding(name, scenes[0], length, 2) for length in sorted(lengths)]
     return Workload(
-        lambda forecaster: [forecaster.forecast(video).probabilities for video in videos],
-        {name: np.concatenate([part[name] for part in parts]) for name in parts[0]},
-        sample,
+        lambda engine: (lambda: [engine.forecast(v) for v in videos], engine),
+        int(counts.sum()),
+        stages,
     )
 
 
-def windows_workload(config: ModelConfig, count: int) -> Workload:
-    """Every label is random, so that windows share no work."""
+def stream_workload(name: str, tracks: int, length: int) -> Workload:
+    """The peers get one key frame."""
+    model, pairs = model_of(name), tracks * (tracks - 1)
+    video = crowd(model.config, length, tracks)
+    scene, frames = Scene(video, model.config, Names(model.config.vocabulary)), [*frames_of(video)]
+    expected = play(Forecaster(model).stream(frame_size=SIZE), video)[length - 1].probabilities
+    last = _windows(name, scene, np.arange(pairs * (length - 1), pairs * length))
+    stages = {stage: _cut(rows, expected, (pairs, 15, 10, 5)) for stage, rows in last.items()}
+    stages["embedder"] = [_embedding(name, scene, 1, 1)]
+
+    def start(forecaster: Forecaster) -> Started:
+        stream = forecaster.stream(frame_size=SIZE, threads=forecaster.threads)
+        ticks = enumerate(itertools.cycle(frames))
+
+        def update() -> object:
+            tick, (_, arguments, options) = next(ticks)
+            return stream.update(tick / 3, *arguments[1:], **options)
+
+        for _ in range(model.config.architecture.history):
+            update()
+        return update, stream
+
+    return Workload(start, pairs, stages)
+
+
+def windows_workload(name: str, count: int, sample_size: int) -> Workload:
+    """Every label is random, so that windows share no work, and the split form would gain none."""
+    config = model_of(name).config
     rng, shape, words = np.random.default_rng(0), config.architecture, config.vocabulary
     length, predicates = shape.history + 2, len(words.predicates)
     corners = np.sort(rng.uniform(0, 480, (count, length, 2, 2, 2)), -2)
@@ -107,61 +130,48 @@ def windows_workload(config: ModelConfig, count: int) -> Workload:
     if config.backbone:
         rows["visual"] = rng.standard_normal((count, length, 3, shape.d_visual), np.float32)
     visual = rows.get("visual")
-    return Workload(
-        lambda forecaster: [
-            forecaster.forecast_windows(
-                boxes, categories, frame_size=SIZE, present=present, labels=labels, visual=visual
-            )
-        ],
-        rows,
-        np.arange(count),
-    )
+
+    def start(forecaster: Forecaster) -> Started:
+        options = {"frame_size": SIZE, "present": present, "labels": labels, "visual": visual}
+        return functools.partial(
+            forecaster.forecast_windows, boxes, categories, **options
+        ), forecaster
+
+    sample = {key: column[:sample_size] for key, column in rows.items()}
+    expected = start(Forecaster(model_of(name)))[0]()[:sample_size]
+    return Workload(start, count, {"whole": _cut(sample, expected, (4, 16, 64, 256))})
 
 
-def noise_features(config: ModelConfig, video: Tracks) -> VisualFeatures | None:
-    if not config.backbone:
-        return None
-    frames = clock_key_frames(video, config.period).frames
-    crops = list(itertools.combinations_with_replacement(video.ids.tolist(), 2))
-    size = len(frames) * len(crops), config.architecture.d_visual
-    return VisualFeatures(
-        frames=frames.repeat(len(crops)),
-        ids=crops * len(frames),
-        vectors=np.random.default_rng(0).standard_normal(size, np.float32),
-        backbone=config.backbone,
-    )
+def _embed(name: str, inputs: Inputs) -> NDArray[np.float32]:
+    return portable(name, "embedder")(*map(torch.from_numpy, inputs.values()))[0].numpy()
 
 
-def _rows(scene: Scene, chosen: NDArray[np.intp]) -> Inputs:
-    """For scenes with a frame in every slot."""
-    plan, shape = scene.plan(), scene.config.architecture
-    graph, windows = Graph.of([plan]), plan.windows[chosen]
-    pad, tracks = shape.history + 1, len(scene.tracks.ids)
-    length = pad + len(scene.key_frames.frames)
-    key_frame = (
-        pad
-        + scene.key_frames.locate(scene.tracks.frames[scene.categories[scene.tracks.track] >= 0])[1]
-    )
-    node_at, link_at = np.full((length, tracks), -1), np.full((length, tracks, tracks), -1)
-    track, (subject, object_) = plan.nodes["track"], graph.link_ends.numpy().T
-    node_at[key_frame, track] = np.arange(len(track))
-    link_at[key_frame[subject], track[subject], track[object_]] = np.arange(len(subject))
-
-    times = windows["key_frame"][:, None] + np.arange(shape.history + 2)
-    pair = np.stack([windows["subject"], windows["object"]], -1)
-    nodes, links = (
-        node_at[times[..., None], pair[:, None]],
-        link_at[times, pair[:, :1], pair[:, 1:]],
-    )
-    rows: Inputs = {
-        "boxes": plan.nodes["boxes"]["now"][nodes],
-        "present": nodes >= 0,
-        "categories": scene.categories[pair].astype(np.int64),
-        "tokens": plan.window_tokens[chosen].astype(np.float32),
+def _windows(name: str, scene: Scene, chosen: NDArray[np.intp]) -> dict[str, Inputs]:
+    plan = scene.plan()
+    frames = _embed(name, embedder_inputs(scene, plan))
+    return {
+        "whole": whole_inputs(scene, chosen),
+        "forecaster": forecaster_inputs(plan, frames, chosen),
     }
-    if "scene" in shape.features:
-        rows["scene"] = graph.link_features.numpy()[links[:, 1:], -geometry.SCENE_WIDTH :]
-    if scene.visual is not None:
-        own, union = graph.node_visual.numpy()[nodes], graph.link_visual.numpy()[links]
-        rows["visual"] = scene.visual.vectors[np.stack([own[..., 0], union, own[..., 1]], -1)]
-    return rows
+
+
+def _cut(rows: Inputs, expected: NDArray[np.float32], sizes: Sequence[int]) -> list[Batches]:
+    count = len(expected)
+    return [
+        Batches(
+            [{key: x[at : at + size] for key, x in rows.items()} for at in range(0, count, size)],
+            count,
+            expected,
+        )
+        for size in sorted({min(size, count) for size in sizes})
+        if count % size == 0
+    ]
+
+
+def _embedding(name: str, scene: Scene, length: int, repeats: int) -> Batches:
+    """A call for the first `length` key frames. A link stands for a forecast."""
+    first = KeyFrames(*(column[:length] for column in scene.key_frames))
+    scene = Scene(scene.tracks, scene.config, Names(scene.config.vocabulary), key_frames=first)
+    inputs = embedder_inputs(scene, scene.plan())
+    frames = np.tile(_embed(name, inputs), (repeats, 1))
+    return Batches([inputs] * repeats, len(frames), frames)

@@ -1,6 +1,8 @@
+from time import sleep
 import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -210,3 +212,20 @@ def test_supervision():
         result = stream().update(0, *columns)
         np.testing.assert_array_equal(result.probabilities, at([0])[0].probabilities)
     assert len(stream().update(0, *from_supervision(supervision.Detections.empty()))) == 0
+
+
+def test_threads_change_no_bit_and_sleep_between_updates():
+    config = make_config()
+    model, tracks = Forecaster(random_model(config)), random_tracks(config, tracks=12)
+    before = set(Path("/proc/self/task").iterdir())
+    stream = model.stream(frame_size=SIZE, threads=3)
+    threaded, alone = play(stream, tracks), play(model.stream(frame_size=SIZE), tracks)
+    for frame, result in alone.items():
+        np.testing.assert_array_equal(threaded[frame].probabilities, result.probabilities)
+    helpers = set(Path("/proc/self/task").iterdir()) - before
+    assert len(helpers) == 2
+    for _ in range(500):
+        if all((task / "stat").read_text().rpartition(") ")[2][0] == "S" for task in helpers):
+            return
+        sleep(0.01)
+    pytest.fail("a helper is still running")

@@ -173,6 +173,7 @@ def test_on_a_terminal_long_work_shows_time_left_and_ctrl_c_leaves_nothing(tmp_p
         "dataset build",
         "dataset stats",
         "tables",
+        "export",
         "info",
     ],
 )

@@ -50,3 +50,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise VrfError(f"{path}: {error.strerror or error}") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def remove_leftovers(folder: Path, names: Collection[str]) -> None:
+    """The neighbours that `replacing` leaves for these names when its process is killed."""
+    for path in folder.glob(".*.partial"):
+        if path.name[1:].rsplit(".", 2)[0] in names:
+            path.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 @contextmanager
 def progress(activity: str, total: int, unit: str) -> Iterator[Callable[[int], object]]:
     """Gives a function to be told how many are done. Short work shows nothing."""
-    if not sys.stderr.isatty():
+    if not sys.stderr.isatty() or _in_a_worker():
         yield lambda done: None
         return
     from tqdm import tqdm  # slow to import
@@ -22,3 +22,9 @@ def counted[Item](items: Iterable[Item], activity: str, total: int, unit: str) -
         for done, item in enumerate(items, 1):
             yield item
             reached(done)
+
+
+def _in_a_worker() -> bool:
+    import multiprocessing
+
+    return multiprocessing.parent_process() is not None

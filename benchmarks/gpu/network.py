@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from benchmarks.forms import Whole
 from benchmarks.gpu.contest import OURS, Contender, Contest, compiled, graphed
-from benchmarks.workloads import CROWD, crowd, noise_features, tracks_workload
+from benchmarks.scenes import CROWD, crowd
+from tests.portable import whole_inputs
 from tests.support import make_config, random_model
 from vrf_fast import Forecaster
 from vrf_fast.config import PRESETS
@@ -22,6 +22,7 @@ from vrf_fast.kernels.launch import INTERPRETED
 from vrf_fast.nn.fused import FrozenOperations, FusedOperations
 from vrf_fast.nn.gct import GCT
 from vrf_fast.nn.operations import STOCK, Operations
+from vrf_fast.nn.portable import Whole
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
 from vrf_fast.training.examples import Examples
@@ -39,7 +40,6 @@ def scene_of(preset: str) -> tuple[ModelFile, Scene]:
         shape = replace(shape, history=2, horizon=1)
     config = make_config(shape, categories=(CROWD,), pairs=((CROWD, CROWD),))
     video = crowd(config, 2 if INTERPRETED else 200)
-    video.visual = noise_features(config, video)
     return random_model(config), Scene(video, config, Names(config.vocabulary))
 
 
@@ -48,7 +48,7 @@ def whole(preset: str) -> Iterator[Contest]:
     """The peers' windows are gathered ahead. From the host, they are also pinned ahead."""
     (model, scene), device = scene_of(preset), kernel_device()
     expected = _answers(Forecaster(model), scene)
-    rows = tracks_workload(model.config, [scene.tracks], len(expected)).rows
+    rows = whole_inputs(scene, np.arange(len(expected)))
     host = [torch.from_numpy(column) for column in rows.values()]
     host = host if INTERPRETED else [column.pin_memory() for column in host]
     inputs, network = [column.to(device) for column in host], Whole(model).to(device)

@@ -12,8 +12,8 @@ constexpr int kEmbedRows = 96;
 constexpr int kPlanWindows = 480;
 // Frames of unrelated windows that go into one plan.
 constexpr int kPlanFrames = 288;
-// Waking a thread costs about as much as this many multiply-adds.
-constexpr int64_t kThreadWorth = 20'000'000;
+// The multiply-adds that pay for starting a thread, and for waking one.
+constexpr int64_t kStartWorth = 20'000'000, kWakeWorth = 5'000'000;
 
 }  // namespace
 
@@ -49,7 +49,7 @@ Forecasts Session::forecast(Recording& recording, const float* visual, int64_t l
     recording.next(std::min<int64_t>(limit - done, kPlanWindows * workers_.size()), plan);
     out.windows.insert(out.windows.end(), plan.windows.begin(), plan.windows.end());
     out.probabilities.resize(out.windows.size() * size);
-    run({workers_.data(), threads_for(plan.windows.size()), crew}, visual,
+    run({workers_.data(), threads_for(plan.windows.size(), kStartWorth), crew}, visual,
         out.probabilities.data() + done * size, rollout);
   }
   return out;
@@ -61,7 +61,7 @@ std::vector<float> Session::forecast(const WindowBatch& batch, const float* visu
   std::vector<float> out(batch.count * config.forecast_size());
   Crew crew;
   forget_patterns();
-  const Team all{workers_.data(), threads_for(batch.count), crew};
+  const Team all{workers_.data(), threads_for(batch.count, kStartWorth), crew};
   all.in_blocks(batch.count, kPlanFrames / (config.rules.history + 2),
                 [&](Worker& worker, int begin, int end) {
                   plan_windows(config.rules, batch, begin, end, worker.plan);
@@ -71,8 +71,8 @@ std::vector<float> Session::forecast(const WindowBatch& batch, const float* visu
 }
 
 void Session::run_plan(const float* visual, float* out) {
-  Crew unused;
-  run({workers_.data(), 1, unused}, visual, out);
+  run({workers_.data(), threads_for(plan().windows.size(), kWakeWorth), standing_crew_}, visual,
+      out);
 }
 
 int64_t Session::multiply_adds() const {
@@ -88,11 +88,11 @@ void Session::forget_patterns() {
   for (Worker& worker : workers_) worker.transformer.forget_patterns();
 }
 
-int Session::threads_for(size_t windows) const {
+int Session::threads_for(size_t windows, int64_t worth) const {
   const Weights& w = *weights_;
   const int64_t work = static_cast<int64_t>(windows) * w.config.rules.history * w.model *
                        (3 * w.hidden + 5 * w.attention);
-  return static_cast<int>(std::clamp<int64_t>(work / kThreadWorth, 1, workers_.size()));
+  return static_cast<int>(std::clamp<int64_t>(work / worth, 1, workers_.size()));
 }
 
 void Session::run(const Team& team, const float* visual, float* out, bool rollout) const {

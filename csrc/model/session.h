@@ -30,7 +30,8 @@ class Session {
                      bool rollout = false);
   std::vector<float> forecast(const WindowBatch& batch, const float* visual);
 
-  // For a caller that makes its own plans: it fills this one, and then runs it on its own thread.
+  // For a caller that makes its own plans: it fills this one, and then runs it. With several
+  // threads, the others sleep between calls.
   Plan& plan() { return workers_.front().plan; }
   void run_plan(const float* visual, float* out);
 
@@ -57,11 +58,12 @@ class Session {
   };
 
   void forget_patterns();
-  int threads_for(size_t windows) const;
+  int threads_for(size_t windows, int64_t worth) const;
   void run(const Team& team, const float* visual, float* out, bool rollout = false) const;
 
   std::shared_ptr<const Weights> weights_;
   std::vector<Worker> workers_;
+  Crew standing_crew_;  // of `run_plan`
 };
 
 }  // namespace vrf

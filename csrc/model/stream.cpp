@@ -13,8 +13,8 @@ static_assert(VRF_MAX_TRACKS * VRF_MAX_TRACKS <= kMaxPairs, "the planner must ne
 }  // namespace
 
 Stream::Stream(std::shared_ptr<const Weights> weights, Clock clock, double width, double height,
-               int max_tracks)
-    : session_(std::move(weights), 1),
+               int max_tracks, int threads)
+    : session_(std::move(weights), threads),
       config_(session_.weights().config),
       clock_(clock),
       checker_(config_.d_visual, width, height),

@@ -16,7 +16,7 @@ namespace vrf {
 class Stream {
  public:
   Stream(std::shared_ptr<const Weights> weights, Clock clock, double width, double height,
-         int max_tracks);
+         int max_tracks, int threads = 1);
 
   bool is_key_frame(double seconds) const { return clock_.elapsed(seconds) > 0; }
   // Null between key frames. If it throws std::invalid_argument, it has changed nothing.

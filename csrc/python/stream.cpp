@@ -49,12 +49,14 @@ void bind_stream(py::module_& module) {
 
   py::class_<Stream>(module, "Stream")
       .def(py::init([](std::shared_ptr<Weights> weights, int64_t numerator, int64_t denominator,
-                       double width, double height, int max_tracks) {
+                       double width, double height, int max_tracks, int threads) {
         return std::make_unique<Stream>(std::move(weights), Clock(numerator, denominator), width,
-                                        height, max_tracks);
+                                        height, max_tracks, threads);
       }))
       .def("is_key_frame", &Stream::is_key_frame)
       .def("update", update)
+      .def_property_readonly("multiply_adds",
+                             [](const Stream& stream) { return stream.session().multiply_adds(); })
       .def("reset", &Stream::reset)
       .def("live_ids", [](const Stream& stream) { return stream.roster().ids(); });
 }

@@ -1,15 +1,14 @@
 """The options that turn a video into tracks."""
 
 import argparse
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
-from vrf_fast.cli.shared import positive, read_inputs
+from vrf_fast.cli.shared import positive
 from vrf_fast.cli.visual import start_torch
 from vrf_fast.config import ModelConfig
-from vrf_fast.errors import blame, require
-from vrf_fast.progress import counted
-from vrf_fast.readers.find import footage
+from vrf_fast.errors import require
 from vrf_fast.tracking.classes import DEFAULT_DETECTOR, OPEN_DETECTOR
 from vrf_fast.tracks.tracks import Tracks
 
@@ -30,15 +29,9 @@ def add_detector_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def detect(
-    paths: Sequence[Path],
-    arguments: argparse.Namespace,
-    config: ModelConfig | None,
-    prompts: Sequence[str] = (),
-) -> Iterator[Tracks]:
-    for path in paths:
-        with blame(path):
-            path.stat()
+def load_tracker(
+    arguments: argparse.Namespace, config: ModelConfig | None, prompts: Sequence[str] = ()
+) -> Callable[[Path], Tracks]:
     require("track", "av", "transformers", "trackers")
     from vrf_fast.tracking.detector import Detector
     from vrf_fast.tracking.track import track_video
@@ -51,17 +44,4 @@ def detect(
         prompts=prompts,
         device=arguments.device,
     )
-    return (
-        track_video(path, detector, stride=arguments.stride, fps=arguments.fps) for path in paths
-    )
-
-
-def tracks_or_videos(
-    arguments: argparse.Namespace, config: ModelConfig
-) -> Generator[Tracks, None, None]:
-    """Track files first, since a bad one then costs no detecting."""
-    videos = {path: footage(path) for path in arguments.inputs}
-    if files := [path for path, found in videos.items() if not found]:
-        yield from read_inputs(arguments, "files", inputs=files)
-    if paths := [video for found in videos.values() for video in found]:
-        yield from counted(detect(paths, arguments, config), "videos", len(paths), "video")
+    return partial(track_video, detector=detector, stride=arguments.stride, fps=arguments.fps)

@@ -11,11 +11,10 @@ import msgspec
 from vrf_fast.cli.shared import (
     add_input_arguments,
     add_model_arguments,
-    load_forecaster,
     names,
-    read_inputs,
 )
-from vrf_fast.cli.visual import add_visual_arguments, with_visual
+from vrf_fast.cli.source import Source
+from vrf_fast.cli.visual import add_visual_arguments
 from vrf_fast.evaluation.evaluate import FALSE_ALARMS, evaluate
 from vrf_fast.evaluation.report import report
 
@@ -41,17 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    forecaster = load_forecaster(arguments)
-    with closing(read_inputs(arguments, "evaluating", "test")) as inputs:
-        videos = with_visual(inputs, arguments, forecaster.config)
+    source = Source(arguments, "test")
+    with closing(source.read_all()) as videos:
         evaluation = evaluate(
-            forecaster,
+            source.forecaster,
             videos,
-            ignore_labels=arguments.ignore_labels,
             events=arguments.events,
-            rename=dict(arguments.map),
-            rollout=arguments.rollout,
             false_alarms=arguments.false_alarms,
+            **source.settings,
         )
     if arguments.json:
         print(msgspec.json.format(msgspec.json.encode(evaluation).decode()))

@@ -4,12 +4,21 @@ Example: vrf extract train/ --videos videos/ -o features.zarr
 """
 
 import argparse
+import sys
+from collections import Counter
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vrf_fast.cli.shared import add_input_arguments, read_options, say, seconds
-from vrf_fast.cli.visual import VIDEOS_HELP, add_extraction_arguments, say_decoders, start_torch
+from vrf_fast.cli.spread import add_worker_arguments, choose_workers
+from vrf_fast.cli.visual import (
+    VIDEOS_HELP,
+    add_extraction_arguments,
+    load_extractor,
+    say_decoders,
+)
 from vrf_fast.config import DEFAULT_EVERY, DEVICES, check_every
 from vrf_fast.engine.model_file import ModelFile, find_model
 from vrf_fast.errors import VrfError, require
@@ -17,9 +26,12 @@ from vrf_fast.features.identity import DEFAULT_BACKBONE, POOLINGS
 from vrf_fast.readers.find import find_track_files
 from vrf_fast.readers.read import read_videos
 from vrf_fast.tracks.names import Names
+from vrf_fast.tracks.tracks import Tracks
 
 if TYPE_CHECKING:
     from vrf_fast.features.fill import Filler
+
+_THREADS_EACH = 4  # a process holds a backbone and its activations
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,38 +62,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_extraction_arguments(parser)
     parser.add_argument("--device", choices=DEVICES, help="default: the GPU if there is one")
+    add_worker_arguments(parser, f"one for every {_THREADS_EACH} cores")
 
 
 def run(arguments: argparse.Namespace) -> None:
     require("video", "av", "timm", "zarr")
     from tqdm import tqdm
 
-    from vrf_fast.features.batch import fill_all
+    from vrf_fast.devices import choose_device
+    from vrf_fast.features.batch import FillJob, fill_all
     from vrf_fast.features.find import VideoFolder
 
-    files, videos = find_track_files(arguments.inputs), VideoFolder(arguments.videos)
-    read, filler = partial(read_videos, **read_options(arguments)), _filler(arguments)
-    counts = []
-    with tqdm(
-        desc="extracting",
-        total=len(files),
-        disable=None,
-        bar_format="{l_bar}{bar}| video {n:.1f}/{total} [{elapsed}<{remaining}]",
-    ) as bar:
-        finished = 0
+    files, options = find_track_files(arguments.inputs), read_options(arguments)
+    on_gpu = not arguments.ray and choose_device(arguments.device).type == "cuda"
+    workers, own = choose_workers(arguments, 1 if on_gpu else sys.maxsize, _THREADS_EACH)
+    # This process makes a filler too: it checks the options, and downloads and creates things once.
+    videos, job = VideoFolder(own.videos), FillJob(partial(_filler, own))
+    if arguments.ray:
+        job.filler = _filler(argparse.Namespace(**vars(own) | {"device": "cpu"}))
+    filler, counts, decoders, finished = job.filler, [], Counter[str](), 0
+    layout = "{l_bar}{bar}| video {n:.1f}/{total} [{elapsed}<{remaining}]"
+    with tqdm(desc="extracting", total=len(files), disable=None, bar_format=layout) as bar:
 
-        def expect_more(count: int) -> None:
-            bar.total = (bar.total or 0) + count
+        def inputs() -> Iterator[Tracks | VrfError]:
+            for file in files:
+                try:
+                    found = [*read_videos(file, **options)]
+                except VrfError as error:
+                    yield error
+                else:
+                    bar.total = (bar.total or 0) + len(found) - 1
+                    yield from found
 
         filler.on_crops = lambda done, total: bar.update(finished + done / total - bar.n)
-        for finished, outcome in enumerate(fill_all(filler, files, read, videos, expect_more), 1):
+        for finished, outcome in enumerate(fill_all(job, inputs(), videos, workers), 1):
             bar.update(finished - bar.n)
             if isinstance(outcome, VrfError):
                 bar.clear()
                 say(f"error: {outcome}")
             else:
-                counts.append(outcome)
-    say_decoders(filler.extractor)
+                counts.append(outcome.crops)
+                decoders += outcome.decoders
+    if not arguments.ray:
+        say_decoders(filler.extractor, decoders)
     summary = (
         f"{arguments.output}: extracted {len(counts) - counts.count(0)} videos ({sum(counts):,} "
         f"crops); {counts.count(0)} needed nothing"
@@ -93,7 +116,6 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _filler(arguments: argparse.Namespace) -> "Filler":
     from vrf_fast.features.cache import FeatureCache
-    from vrf_fast.features.extractor import Extractor
     from vrf_fast.features.fill import Filler
 
     check_every(arguments.every.as_integer_ratio())
@@ -101,18 +123,11 @@ def _filler(arguments: argparse.Namespace) -> "Filler":
     rename = dict(arguments.map)
     if config:
         Names(config.vocabulary, rename)  # refuses a bad --map once, not for every video
-    start_torch(arguments.threads)
-    options = {name: getattr(arguments, name) for name in ("weights", "decoder", "device")}
-    if config and config.backbone:
-        if arguments.backbone or arguments.pooling:
-            raise VrfError(
-                f"{arguments.model}: the model decides --backbone and --pooling ({config.backbone})"
-            )
-        extractor = Extractor.for_model(config, **options)
-    else:
-        extractor = Extractor(
-            arguments.backbone or DEFAULT_BACKBONE, arguments.pooling or "crop", **options
+    if config and config.backbone and (arguments.backbone or arguments.pooling):
+        raise VrfError(
+            f"{arguments.model}: the model decides --backbone and --pooling ({config.backbone})"
         )
+    extractor = load_extractor(arguments, config)
     cache = FeatureCache.for_writing(arguments.output, extractor.backbone.identity)
     if config:
         return Filler(extractor, cache, config.period, config.vocabulary, rename)

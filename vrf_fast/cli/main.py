@@ -12,6 +12,7 @@ from vrf_fast.cli import (
     dataset,
     demo,
     evaluate,
+    export,
     extract,
     forecast,
     info,
@@ -31,7 +32,19 @@ def build_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"vrf-fast {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (demo, forecast, track, render, train, evaluate, extract, dataset, tables, info):
+    for command in (
+        demo,
+        forecast,
+        track,
+        render,
+        train,
+        evaluate,
+        extract,
+        dataset,
+        tables,
+        export,
+        info,
+    ):
         summary, example = str(command.__doc__).strip().split("\n\n")
         subparser = commands.add_parser(
             command.__name__.rpartition(".")[2],

@@ -7,16 +7,16 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from vrf_fast.cli.detect import add_detector_arguments, tracks_or_videos
+from vrf_fast.cli.detect import add_detector_arguments
 from vrf_fast.cli.shared import (
     add_input_arguments,
     add_model_arguments,
     files_read,
-    load_forecaster,
     positive,
     say,
 )
-from vrf_fast.cli.visual import add_visual_arguments, with_visual
+from vrf_fast.cli.source import Source
+from vrf_fast.cli.visual import add_visual_arguments
 from vrf_fast.engine.batch import forecast_videos
 from vrf_fast.errors import VrfError, require
 from vrf_fast.files import check_not_an_input, check_output
@@ -59,22 +59,15 @@ def run(arguments: argparse.Namespace) -> None:
     from vrf_fast.plots.film import render
     from vrf_fast.plots.timeline import draw_timeline
 
-    forecaster = load_forecaster(arguments)
-    videos = [
-        *with_visual(tracks_or_videos(arguments, forecaster.config), arguments, forecaster.config)
-    ]
+    inputs = Source(arguments)
+    forecaster, videos = inputs.forecaster, [*inputs.read_all()]
     if len(videos) != 1:
         raise VrfError(f"{source}: it holds {len(videos)} videos, and one is drawn at a time")
     if not forecaster.config.every:
         raise VrfError(
             f"{arguments.model}: the model has no clock; `vrf tables` draws its forecasts"
         )
-    settings = {
-        "ignore_labels": arguments.ignore_labels,
-        "rollout": arguments.rollout,
-        "rename": dict(arguments.map),
-    }
-    forecast = partial(forecast_videos, forecaster, videos, **settings)
+    forecast = partial(forecast_videos, forecaster, videos, **inputs.settings)
     if timeline:
         draw_timeline(
             timeline, forecast, forecaster.model.events, arguments.pairs, dict(arguments.map)

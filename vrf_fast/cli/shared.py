@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from vrf_fast.config import DEVICES, PRECISIONS
-from vrf_fast.engine.forecaster import Forecaster
 from vrf_fast.engine.model_file import DEFAULT_MODEL
 from vrf_fast.progress import counted
 from vrf_fast.readers.find import find_track_files, footage
@@ -110,6 +109,14 @@ def add_device_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", choices=DEVICES, help="cuda is an NVIDIA GPU (default: cpu)")
 
 
+def add_model_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model",
+        default=DEFAULT_MODEL,
+        help="a model file, or a shipped model's name (default: %(default)s)",
+    )
+
+
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add_device_argument(parser)
     parser.add_argument(
@@ -118,23 +125,12 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         default="fp32",
         help="int8 is faster and slightly less exact",
     )
-    parser.add_argument(
-        "--model",
-        default=DEFAULT_MODEL,
-        help="a model file, or a shipped model's name (default: %(default)s)",
-    )
+    add_model_argument(parser)
     parser.add_argument(
         "--ignore-labels", action="store_true", help="give the model boxes only, and no relations"
     )
     parser.add_argument(
         "--rollout", action="store_true", help="give each step the choices at the steps before"
-    )
-
-
-def load_forecaster(arguments: argparse.Namespace) -> Forecaster:
-    device = arguments.device or "cpu"
-    return Forecaster.load(
-        arguments.model, device=device, threads=arguments.threads, precision=arguments.precision
     )
 
 

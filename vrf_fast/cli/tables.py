@@ -9,7 +9,7 @@ from pathlib import Path
 
 from vrf_fast.cli.recipe import add_training_arguments, training_options
 from vrf_fast.cli.shared import add_input_arguments, names, positive, read_inputs, say
-from vrf_fast.cli.visual import from_cache
+from vrf_fast.cli.visual import open_cache
 from vrf_fast.engine.cpu import cores
 from vrf_fast.errors import VrfError, require
 from vrf_fast.tracks.tracks import Tracks
@@ -47,7 +47,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     def attach(videos: Iterable[Tracks]) -> list[Tracks]:
         labelled = (video for video in videos if video.relations)
-        return list(from_cache(labelled, arguments.features) if arguments.features else labelled)
+        return [
+            *(
+                map(open_cache(arguments.features).attach, labelled)
+                if arguments.features
+                else labelled
+            )
+        ]
 
     if arguments.test:
         training = attach(read_inputs(arguments, "reading"))

@@ -7,10 +7,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from vrf_fast.cli.detect import add_detector_arguments, detect
+from vrf_fast.cli.detect import add_detector_arguments, load_tracker
 from vrf_fast.cli.shared import add_common_arguments, add_fps_argument, names, say
 from vrf_fast.config import DEVICES
 from vrf_fast.engine.model_file import ModelFile, find_model
+from vrf_fast.errors import blame
 from vrf_fast.files import check_output, replacing
 
 
@@ -37,7 +38,9 @@ def run(arguments: argparse.Namespace) -> None:
     output = arguments.output
     suffix = check_output(output, (".csv", ".jsonl", ".parquet")) if output else ".csv"
     config = ModelFile.load(find_model(arguments.model)).config if arguments.model else None
-    (tracks,) = detect([arguments.video], arguments, config, arguments.classes)
+    with blame(arguments.video):
+        arguments.video.stat()
+    tracks = load_tracker(arguments, config, arguments.classes)(arguments.video)
     if output:
         with replacing(output) as file:
             write_tracks(file, tracks, suffix)

@@ -15,7 +15,7 @@ from vrf_fast.cli.shared import (
     read_inputs,
     say,
 )
-from vrf_fast.cli.visual import from_cache, start_torch
+from vrf_fast.cli.visual import open_cache, start_torch
 from vrf_fast.errors import VrfError, listing, require
 from vrf_fast.files import check_not_an_input, check_writable
 from vrf_fast.readers.find import is_track_file
@@ -46,9 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     require("train", "torch")
     videos = list(read_inputs(arguments, "reading", "train"))
     if arguments.features:
-        videos = list(
-            from_cache((video for video in videos if video.relations), arguments.features)
-        )
+        videos = [*map(open_cache(arguments.features).attach, (v for v in videos if v.relations))]
 
     from vrf_fast.training.loop import train
 

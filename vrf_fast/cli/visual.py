@@ -1,17 +1,17 @@
 """The options that give a command visual features."""
 
 import argparse
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from vrf_fast.cli.shared import say
 from vrf_fast.config import ModelConfig
-from vrf_fast.errors import VrfError, listing, require
-from vrf_fast.features.identity import DECODERS
-from vrf_fast.tracks.tracks import Tracks
+from vrf_fast.errors import listing, require
+from vrf_fast.features.identity import DECODERS, DEFAULT_BACKBONE
 
 if TYPE_CHECKING:
+    from vrf_fast.features.cache import FeatureCache
     from vrf_fast.features.extractor import Extractor
 
 VIDEOS_HELP = "a folder of videos, or of folders of images, named as the tracks name them"
@@ -41,26 +41,23 @@ def add_visual_arguments(parser: argparse.ArgumentParser) -> None:
     add_extraction_arguments(group)
 
 
-def from_cache(videos: Iterable[Tracks], path: Path) -> Iterator[Tracks]:
+def open_cache(path: Path) -> "FeatureCache":
     require("video", "zarr", "filelock")
     from vrf_fast.features.cache import FeatureCache
 
-    return map(FeatureCache(path).attach, videos)
+    return FeatureCache(path)
 
 
-def with_visual(
-    videos: Iterable[Tracks], arguments: argparse.Namespace, config: ModelConfig
-) -> Iterable[Tracks]:
-    if bool(config.backbone) != bool(arguments.features or arguments.videos):
-        cause = (
-            "needs visual features: pass"
-            if config.backbone
-            else "uses no visual features: leave out"
-        )
-        raise VrfError(f"{arguments.model}: the model {cause} --features or --videos")
-    if arguments.features:
-        return from_cache(videos, arguments.features)
-    return _from_videos(videos, arguments, config) if arguments.videos else videos
+def load_extractor(arguments: argparse.Namespace, config: ModelConfig | None) -> "Extractor":
+    """The model's, if it has a backbone."""
+    require("video", "av", "timm")
+    from vrf_fast.features.extractor import Extractor
+
+    start_torch(arguments.threads)
+    options = {name: getattr(arguments, name) for name in ("weights", "decoder", "device")}
+    if config and config.backbone:
+        return Extractor.for_model(config, **options)
+    return Extractor(arguments.backbone or DEFAULT_BACKBONE, arguments.pooling or "crop", **options)
 
 
 def start_torch(threads: int | None) -> None:
@@ -70,26 +67,9 @@ def start_torch(threads: int | None) -> None:
         torch.set_num_threads(threads)
 
 
-def say_decoders(extractor: "Extractor") -> None:
-    if extractor.decoded:
-        used = listing(f"{name} ({count})" for name, count in extractor.decoded.items())
+def say_decoders(extractor: "Extractor", decoded: Mapping[str, int]) -> None:
+    if decoded:
+        used = listing(f"{name} ({count})" for name, count in decoded.items())
         say(
             f"decoded with {used}; ran {extractor.backbone.identity} on {extractor.backbone.device}"
         )
-
-
-def _from_videos(
-    videos: Iterable[Tracks], arguments: argparse.Namespace, config: ModelConfig
-) -> Iterator[Tracks]:
-    require("video", "av", "timm")
-    from vrf_fast.features.extractor import Extractor
-    from vrf_fast.features.find import VideoFolder
-
-    folder = VideoFolder(arguments.videos)
-    start_torch(arguments.threads)
-    extractor = Extractor.for_model(
-        config, weights=arguments.weights, decoder=arguments.decoder, device=arguments.device
-    )
-    for tracks in videos:
-        yield extractor.attach(tracks, folder.find(tracks), config, dict(arguments.map))
-    say_decoders(extractor)

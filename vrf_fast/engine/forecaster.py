@@ -43,9 +43,7 @@ class Forecaster:
         source: str = "the model",
     ) -> None:
         self.model, self.config, self.source = model, model.config, source
-        self.threads = cores() if threads is None else threads
-        if not 1 <= self.threads <= MAX_THREADS:
-            raise VrfError(f"threads is {threads}; it must be from 1 to {MAX_THREADS}")
+        self.threads = _checked(cores() if threads is None else threads)
         if precision not in PRECISIONS:
             raise VrfError(f"the precision is {precision}; it must be one of {listing(PRECISIONS)}")
         if precision != "fp32" and device == "cuda":
@@ -220,15 +218,18 @@ class Forecaster:
         frame_size: tuple[float, float],
         rename: Mapping[str, str] | None = None,
         max_tracks: int = _core.MAX_LIVE_TRACKS,
+        threads: int = 1,
     ) -> Stream:
-        """A live scene. It runs on the CPU, on the thread that updates it.
+        """A live scene. It runs on the CPU.
 
         Args:
             frame_size: Width and height, in pixels.
             rename: The model's names for some of the tracker's categories or predicates.
             max_tracks: An update that would make more tracks live is refused.
+            threads: The most that an update uses, counting its caller's. The others sleep between
+                updates, and do not survive a fork.
         """
-        return Stream(self._weights, self.config, frame_size, max_tracks, rename)
+        return Stream(self._weights, self.config, frame_size, max_tracks, _checked(threads), rename)
 
     def _scene(
         self,
@@ -251,3 +252,9 @@ class Forecaster:
             return self._idle.pop()
         except IndexError:
             return self._new_session()
+
+
+def _checked(threads: int) -> int:
+    if not 1 <= threads <= MAX_THREADS:
+        raise VrfError(f"threads is {threads}; it must be from 1 to {MAX_THREADS}")
+    return threads

@@ -28,11 +28,19 @@ class ModelFile:
     """Free text about the model, by heading."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        with replacing(Path(path)) as file:
+            file.write(self._encode())
+
+    def digest(self) -> str:
+        import hashlib  # slow to import
+
+        return hashlib.sha256(self._encode()).hexdigest()
+
+    def _encode(self) -> bytes:
         from vrf_fast.engine.model_format import encode
 
         tensors = {**self.weights, _TRANSITIONS: self.transitions}
-        with replacing(Path(path)) as file:
-            file.write(encode(self.config, self.events, self.card, tensors))
+        return encode(self.config, self.events, self.card, tensors)
 
     @staticmethod
     def load(path: Path) -> "ModelFile":

@@ -35,6 +35,7 @@ class Stream:
         config: ModelConfig,
         frame_size: tuple[float, float],
         max_tracks: int,
+        threads: int,
         rename: Mapping[str, str] | None,
     ) -> None:
         names, words = Names(config.vocabulary, rename), config.vocabulary
@@ -44,8 +45,13 @@ class Stream:
         with blame("the stream"):
             if not config.every:
                 raise VrfError(_core.NO_CLOCK)
-            self._core = _core.Stream(weights, *config.every, *frame_size, max_tracks)
+            self._core = _core.Stream(weights, *config.every, *frame_size, max_tracks, threads)
         self._ids, self._lock, self._was_slow = _Ids(), threading.Lock(), False
+
+    @property
+    def multiply_adds(self) -> int:
+        """Executed so far, in matrix products and attention."""
+        return self._core.multiply_adds
 
     def update(
         self,

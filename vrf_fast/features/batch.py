@@ -1,7 +1,11 @@
-"""Fills a cache from many track files, beside any other process that is doing the same."""
+"""Fills a cache from many videos, beside any other process that is doing the same."""
 
+import functools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from filelock import Timeout
 
@@ -10,50 +14,82 @@ from vrf_fast.features.entry import boxes_fingerprint
 from vrf_fast.features.fill import Filler
 from vrf_fast.features.find import VideoFolder
 from vrf_fast.tracks.tracks import Tracks
+from vrf_fast.workers import Workers
+
+
+class Filled(NamedTuple):
+    crops: int
+    """That the cache lacked."""
+    decoders: Counter[str]
+
+
+class _Task(NamedTuple):
+    tracks: Tracks
+    video: Path
+    wait: bool
+
+
+@dataclass
+class FillJob:
+    """Each process makes its own filler."""
+
+    make_filler: Callable[[], Filler]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FillJob, (self.make_filler,)
+
+    @functools.cached_property
+    def filler(self) -> Filler:
+        return self.make_filler()
+
+    def __call__(self, task: _Task) -> Filled | VrfError | None:
+        """None if another process holds the video."""
+        filler = self.filler
+        before = filler.extractor.decoded.copy()
+        try:
+            crops = filler.fill(task.tracks, task.video, wait=task.wait)
+        except Timeout:
+            return None
+        except VrfError as error:
+            return error
+        except OSError as error:
+            raise VrfError(f"{filler.cache.path}: {error.strerror or error}") from None
+        return Filled(crops, filler.extractor.decoded - before)
 
 
 def fill_all(
-    filler: Filler,
-    files: Iterable[Path],
-    read: Callable[[Path], Iterable[Tracks]],
-    videos: VideoFolder,
-    on_more: Callable[[int], object] = id,
-) -> Iterator[int | VrfError]:
-    """Yields, for each video, the number of new crops or why it failed.
+    job: FillJob, inputs: Iterable[Tracks | VrfError], videos: VideoFolder, workers: Workers
+) -> Iterator[Filled | VrfError]:
+    """An outcome for each input. A video that another process holds is put off until last."""
+    refused: list[VrfError] = []
+    owners: dict[str, tuple[str, str]] = {}
 
-    A video that another process holds is put off until last, and then waited for.
-
-    Args:
-        on_more: Told how many videos a file holds beyond one.
-    """
-    owners: dict[str, tuple[str, Path]] = {}
-    put_off: list[tuple[Path, Tracks]] = []
-
-    def fill(file: Path, tracks: Tracks, wait: bool) -> int | VrfError:
+    def task(tracks: Tracks) -> _Task:
         boxes = boxes_fingerprint(tracks)
-        owner_boxes, owner = owners.setdefault(tracks.name, (boxes, file))
+        owner_boxes, owner = owners.setdefault(tracks.name, (boxes, tracks.source))
         if owner_boxes != boxes:
-            return VrfError(f"{file}: {owner} has other boxes for the same video, {tracks.name}")
-        try:
-            return filler.fill(tracks, videos.find(tracks), wait=wait)
-        except VrfError as error:
-            return error
-        except Timeout:
-            raise
-        except OSError as error:
-            raise VrfError(f"{filler.cache.path}: {error.strerror or error}") from None
+            raise VrfError(
+                f"{tracks.source}: {owner} has other boxes for the same video, {tracks.name}"
+            )
+        return _Task(tracks, videos.find(tracks), wait=False)
 
-    for file in files:
-        try:
-            found = list(read(file))
-        except VrfError as error:
-            yield error
-            continue
-        on_more(len(found) - 1)
-        for tracks in found:
+    def tasks() -> Iterator[_Task]:
+        for each in inputs:
             try:
-                yield fill(file, tracks, wait=False)
-            except Timeout:
-                put_off.append((file, tracks))
-    for file, tracks in put_off:
-        yield fill(file, tracks, wait=True)
+                if isinstance(each, VrfError):
+                    raise each
+                yield task(each)
+            except VrfError as error:
+                refused.append(error)
+
+    with workers.running(job) as run:
+        put_off: list[_Task] = []
+        for queue in tasks(), put_off:
+            for done, outcome in run(queue):
+                while refused:
+                    yield refused.pop(0)
+                if outcome is None:
+                    put_off.append(done._replace(wait=True))
+                else:
+                    yield outcome
+    yield from refused

@@ -86,7 +86,7 @@ class Graph:
 def describe(boxes: Tensor, ends: Tensor, ops: Operations) -> tuple[Tensor, Tensor]:
     """A `Graph`'s `node_motion` and `link_features`."""
     nodes, links = ops.motion(boxes, ends)
-    scene = geometry.scene(links[:, : geometry.GEOMETRY_WIDTH], ends, len(boxes))
+    scene = geometry.scene(links[:, : geometry.GEOMETRY_WIDTH], ends, boxes.shape[0])
     return nodes, torch.cat([links, scene], -1)
 
 

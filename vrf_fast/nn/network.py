@@ -61,7 +61,7 @@ class Network(nn.Module):
         position = torch.arange(flags.shape[1], device=flags.device)
         known = (flags.amax(-1) > 0)[:, None] & (position <= position[-logits.shape[1] :, None])
         latest = (known * position).amax(-1, keepdim=True)
-        return logits + self.persistence * flags.take_along_dim(latest, 1)[..., :-1]
+        return logits + self.persistence * flags.gather(1, latest.expand_as(logits))
 
     def embed_windows(self, chosen: Selection) -> Tensor:
         """(n, H, d_model)"""

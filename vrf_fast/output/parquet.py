@@ -1,6 +1,6 @@
 """Parquet."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import BinaryIO
 
 import pyarrow as pa
@@ -12,19 +12,32 @@ from vrf_fast.output.rows import COLUMNS, Rows
 
 # A row group for each short video would be slow to read, and the writer remembers every group.
 _GROUP_ROWS = 2**16
+# Every row group spans the whole range of the others.
+_FILTERED_BY = ["video", "frame", "time"]
 
 
-def write_parquet(file: BinaryIO, chunks: Iterable[Forecasts], top: int | None) -> None:
+def write_parquet(
+    file: BinaryIO,
+    chunks: Iterable[Forecasts],
+    top: int | None,
+    metadata: Mapping[bytes, bytes] | None = None,
+) -> None:
     groups = _groups(_tables(chunks, top))
     group = next(groups)
     repeating = [name for name in COLUMNS if name != "probability"]
     # Without Arrow's own schema, names read back as plain strings.
     with pq.ParquetWriter(
-        file, group.schema, use_dictionary=repeating, store_schema=False
+        file,
+        group.schema,
+        use_dictionary=repeating,
+        write_statistics=_FILTERED_BY,
+        store_schema=False,
     ) as writer:
         writer.write_table(group)
         for group in groups:
             writer.write_table(group)
+        if metadata:
+            writer.add_key_value_metadata(metadata)
 
 
 def _tables(chunks: Iterable[Forecasts], top: int | None) -> Iterator[pa.Table]:

@@ -1,9 +1,11 @@
 """Forecasts as rows: one for each forecast, step and chosen predicate."""
 
+import functools
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vrf_fast.engine.forecasts import Forecasts
@@ -76,9 +78,11 @@ class Rows:
             self.of_forecast[role] = _names(scene.categories.take(track), categories)
 
     def table(self) -> pa.Table:
+        take = functools.partial(pc.take, boundscheck=False)
+        forecast, choice = pa.array(self.forecast), pa.array(self.choice)
         columns = {
-            **{name: column.take(self.forecast) for name, column in self.of_forecast.items()},
-            **{name: column.take(self.choice) for name, column in self.of_choice.items()},
+            **{name: take(column, forecast) for name, column in self.of_forecast.items()},
+            **{name: take(column, choice) for name, column in self.of_choice.items()},
             "probability": self.probability,
         }
         return pa.table({name: columns[name] for name in COLUMNS})

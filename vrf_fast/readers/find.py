@@ -43,9 +43,10 @@ def footage(path: Path) -> list[Path]:
     """The videos that an input stands for. A folder with any track file stands for none."""
     if path.is_dir() and (folder_format(path) or any(map(_fits, _walk(path)))):
         return []
-    if is_video(path):
+    if path.exists() and is_video(path):
         return [path]
-    return [file for file in sorted(path.rglob("*")) if file.is_file() and is_video(file)]
+    files = sorted(path.rglob("*")) if path.is_dir() else []
+    return [file for file in files if file.is_file() and is_video(file)]
 
 
 def _holds_files(path: Path) -> bool:

@@ -41,7 +41,9 @@ def recognise(path: Path) -> Format:
         return Format.CVAT
     if '"vrf_fast_dataset"' in text[:256]:
         return Format.DATASET
-    if head.is_parquet or re.match(r'\[\s*\{|\{(?!.*"trajectories").*\}\s*\n\s*\{', text):
+    if head.is_parquet or (
+        '"trajectories"' not in text and re.match(r"\[\s*\{|\{.*\}\s*\n\s*\{", text)
+    ):
         return Format.TABLE
     if suffix == ".json" or (text.startswith("{") and suffix not in TABLE_SUFFIXES):
         return Format.VIDOR

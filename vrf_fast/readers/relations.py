@@ -18,6 +18,7 @@ _PREDICATE = "predicate", "relation", "label"
 _BEGIN = "begin", "first_frame", "start", "begin_frame", "start_frame", "begin_fid", "first"
 _END, _LAST = ("end", "end_frame", "end_fid"), ("last_frame", "last")
 _KNOWN = *_SUBJECT, *_OBJECT, *_PREDICATE, *_BEGIN, *_END, *_LAST, *VIDEO
+_NEEDS_VIDEOS = "it is given for more than one video, so it needs a video column"
 
 
 class RelationTable:
@@ -52,10 +53,14 @@ class RelationTable:
         predicates = [names[row] for row in rows]
         return [*map(Relation, subjects, objects, predicates, begin.tolist(), end.tolist())]
 
+    def check_names_videos(self) -> None:
+        if not self._videos:
+            raise VrfError(f"{self._place}: {_NEEDS_VIDEOS}")
+
     def _rows_of(self, video: str) -> Sheet:
         if not self._videos:
             if self._served not in (None, video):
-                raise VrfError("it is given for more than one video, so it needs a video column")
+                raise VrfError(_NEEDS_VIDEOS)
             self._served = video
             return self._sheet
         own = among(*self._videos, {video})

@@ -98,7 +98,8 @@ def write_vidor(path: Path, tracks: Tracks) -> None:
         frame_count=tracks.frame_count,
         entities=list(map(_Entity, tracks.ids.tolist(), tracks.categories)),
         relation_instances=[
-            _Relation(int(r.subject), int(r.object), *r[2:]) for r in tracks.relations
+            _Relation(int(r.subject), int(r.object), r.predicate, int(r.begin), int(r.end))
+            for r in tracks.relations
         ],
         trajectories=[msgspec.Raw(msgspec.json.encode(frame)) for frame in frames],
     )

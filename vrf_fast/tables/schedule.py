@@ -1,19 +1,16 @@
 """Tunes each method on validation, and then runs every trial with every seed."""
 
-import multiprocessing
-import signal
 from collections.abc import Collection, Iterable
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import torch
 from tqdm import tqdm
 
-from vrf_fast.errors import VrfError
 from vrf_fast.tables.study import Study
 from vrf_fast.tables.trials import FACTORS, Trial
+from vrf_fast.workers import Workers
 
 
 def run_trials(
@@ -40,9 +37,9 @@ def run_trials(
     }
     tuned = sum(replace(trial, method=base.method) == base for trial in trials)
     total = len(grids) * len(FACTORS) + len(trials) * seeds - tuned
-    context, done = multiprocessing.get_context("spawn"), set[Trial]()
+    done: set[Trial] = set()
     with (
-        ProcessPoolExecutor(jobs, context, _set_up, (study, threads)) as pool,
+        Workers(jobs).running(partial(_run, study, folder, device, threads)) as run,
         tqdm(desc="training", total=total, unit="run", disable=None, smoothing=0.1) as bar,
     ):
 
@@ -51,21 +48,8 @@ def run_trials(
             done.update(new)
             missing = [trial for trial in new if not trial.file(study, folder).exists()]
             bar.update(len(new) - len(missing))
-            try:
-                # Workers start here and inherit the mask, so Ctrl-C reaches only this process.
-                mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-                try:
-                    futures = [pool.submit(_run, trial, folder, device) for trial in missing]
-                finally:
-                    signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-                for future in as_completed(futures):
-                    future.result()
-                    bar.update()
-            except BrokenProcessPool:
-                raise VrfError("a run was killed; if for want of memory, lower --jobs") from None
-            except BaseException:
-                pool.terminate_workers()
-                raise
+            for _ in run(missing):
+                bar.update()
 
         run_all(grids.values())
         factors = {
@@ -80,14 +64,6 @@ def run_trials(
     return runs
 
 
-_study: Study
-
-
-def _set_up(study: Study, threads: int) -> None:
-    global _study
-    _study = study
+def _run(study: Study, folder: Path, device: str, threads: int, trial: Trial) -> None:
     torch.set_num_threads(threads)
-
-
-def _run(trial: Trial, folder: Path, device: str) -> None:
-    trial.run(_study, folder, device)
+    trial.run(study, folder, device)

@@ -72,8 +72,14 @@ class Names:
         """Names the inputs so far."""
         return listing(self._sources, most=1) or "the input"
 
-    def report(self) -> list[str]:
-        """Says what was left out of the inputs so far. Raises if that was every track."""
+    def add(self, other: "Names") -> None:
+        self._skipped += other._skipped
+        self._foreign += other._foreign
+        self._any_known |= other._any_known
+        self._sources += other._sources
+
+    def report(self, whole: bool = True) -> list[str]:
+        """Says what was left out so far. Raises if that was every track of the `whole` input."""
         notes, source = [], self.place
         if self._skipped:
             known = self._vocabulary.categories
@@ -81,7 +87,7 @@ class Names:
                 f"({_counted(self._skipped)}). The model knows {listing(known)}. To rename a "
                 f"category, use --map OLD=NEW, or rename={{OLD: NEW}} in Python"
             )
-            if not self._any_known:
+            if whole and not self._any_known:
                 raise VrfError(f"{source}: no track has a category that the model knows {advice}")
             count = self._skipped.total()
             notes.append(
