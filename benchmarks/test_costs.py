@@ -1,7 +1,9 @@
 """All that surrounds the engine: starting, memory, reading, writing and training."""
 
 import json
+import os
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -23,6 +25,7 @@ from vrf_fast.output.write import write_forecasts
 from vrf_fast.readers.vidor import write_vidor
 from vrf_fast.tracks.names import Names
 from vrf_fast.tracks.scene import Scene
+from vrf_fast.training.augment import varied_examples
 from vrf_fast.training.examples import Examples
 from vrf_fast.training.options import TrainingOptions
 from vrf_fast.training.run import Run
@@ -141,31 +144,44 @@ def test_writing(benchmark, report, tiny, tmp_path, suffix):
     report("milliseconds", with_lead(seconds))
 
 
-@pytest.mark.parametrize("name", PRESETS)
-def test_training(benchmark, report, tiny, name):
-    """An epoch over the same windows, in batches of 256. The plain loop has only AdamW."""
+@pytest.mark.parametrize(
+    "case", [*PRESETS, pytest.param("compact, CAD-120", marks=pytest.mark.real_data)]
+)
+def test_training(benchmark, report, tiny, case):
+    """An epoch on two threads. The plain loop has ready-made windows, and nothing but AdamW.
+
+    On CAD-120, ours includes varying the videos, and keeps only some of the idle windows.
+    """
     torch.set_num_threads(2)
-    scene = scene_of(name, 4 if tiny else {"compact": 256, "paper": 26}[name])
-    config, examples, rng = scene.config, Examples([scene]), np.random.default_rng(0)
+    name, _, real = case.partition(", ")
+    config, rng = model_of(name).config, np.random.default_rng(0)
+    names = Names(config.vocabulary)
+    if real:
+        files = sorted(Path(os.environ["VRF_DATA"]).glob("cad120/subject1/*.json"))
+        videos = [*map(read_tracks, files[: 1 if tiny else None])]
+    else:
+        videos = [crowd(config, 2 if tiny else {"compact": 256, "paper": 26}[name])]
+    scenes = [Scene(video, config, names) for video in videos]
+    examples = Examples(scenes)
     run = Run(config, examples, TrainingOptions(architecture=config.architecture))
+    parts = [whole_inputs(scene, np.arange(len(scene.plan().windows))) for scene in scenes]
     rows = {
-        key: torch.from_numpy(x) for key, x in whole_inputs(scene, np.arange(len(examples))).items()
+        key: torch.from_numpy(np.concatenate([part[key] for part in parts])) for key in parts[0]
     }
-    network = GCT(config)
-    targets = torch.randint(
-        network.head.out_features, (len(examples), config.architecture.horizon + 1)
-    )
+    network, count = GCT(config), len(rows["boxes"])
+    targets = torch.randint(network.head.out_features, (count, config.architecture.horizon + 1))
     optimizer = torch.optim.AdamW(network.parameters(), fused=True)
 
+    def ours():
+        return [
+            *run.train_epoch(varied_examples(videos, config, names, rng) if real else examples, rng)
+        ]
+
     def plain():
-        for batch in torch.randperm(len(examples)).tensor_split(-(-len(examples) // 256)):
+        for batch in torch.randperm(count).tensor_split(-(-count // 256)):
             logits = network.on_windows(**{key: x[batch] for key, x in rows.items()})
             optimizer.zero_grad()
             torch.nn.functional.cross_entropy(logits.mT, targets[batch]).backward()
             optimizer.step()
 
-    seconds = side_by_side(
-        benchmark, tiny, lambda: [*run.train_epoch(examples, rng)], {"plain loop": plain}
-    )
-    steps = -(-len(examples) // 256)
-    report("milliseconds a step", with_lead({key: each / steps for key, each in seconds.items()}))
+    report("milliseconds", with_lead(side_by_side(benchmark, tiny, ours, {"plain loop": plain})))

@@ -1,5 +1,6 @@
 """The Graph Convolutional Transformer, as docs/model.md describes it."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -31,7 +32,15 @@ class GCT(Network):
         network.load_state_dict({name: torch.tensor(w) for name, w in model.weights.items()})
         return network.eval()
 
-    def decode(self, frames: Tensor, present: Tensor, tokens: Tensor) -> Tensor:
+    def decode_sharing(self, frames: Tensor, present: Tensor, tokens: Tensor) -> Tensor:
+        flat = tokens.flatten(1).contiguous().numpy()
+        keys = flat.view(f"V{flat[0].nbytes}")[:, 0]
+        _, first, rows = np.unique(keys, return_index=True, return_inverse=True)
+        return self.decode(frames, present, tokens[torch.from_numpy(first)], torch.from_numpy(rows))
+
+    def decode(
+        self, frames: Tensor, present: Tensor, tokens: Tensor, rows: Tensor | None = None
+    ) -> Tensor:
         visible = present[:, None, None, :]
         memory = frames + self.encoder_position
         for layer in self.encoder:
@@ -40,7 +49,10 @@ class GCT(Network):
 
         x, now = self.embed_tokens(tokens), self.config.architecture.history - 1
         for layer in self.decoder:
-            x = layer(x, self.causal, memory, visible, now if layer is self.decoder[-1] else 0)
+            x = layer(
+                x, self.causal, memory, visible, now if layer is self.decoder[-1] else 0, rows
+            )
+            rows = None
         return x
 
     def on_windows(

@@ -53,6 +53,10 @@ class Network(nn.Module):
         """`forward`, up to the head."""
         raise NotImplementedError
 
+    def decode_sharing(self, frames: Tensor, present: Tensor, tokens: Tensor) -> Tensor:
+        """`decode` on a CPU, where windows with equal tokens can share work."""
+        return self.decode(frames, present, tokens)
+
     def logits(self, states: Tensor, tokens: Tensor) -> Tensor:
         logits = self.ops.linear(states, self.head.weight, self.head.bias)
         if not self.config.vocabulary.multi_label:

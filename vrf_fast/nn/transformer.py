@@ -65,8 +65,17 @@ class DecoderLayer(nn.Module):
         self.feed_forward = FeedForward(shape, ops)
 
     def forward(
-        self, x: Tensor, causal: Tensor, memory: Tensor, visible: Tensor, first: int
+        self,
+        x: Tensor,
+        causal: Tensor,
+        memory: Tensor,
+        visible: Tensor,
+        first: int,
+        rows: Tensor | None = None,
     ) -> Tensor:
+        """With `rows`, `x` holds distinct sequences, and those say which each window has."""
         x = self.attention(x, causal[first:], first=first)
+        if rows is not None:
+            x = x.index_select(0, rows)
         out: Tensor = self.feed_forward(self.cross(x, visible, memory))
         return out

@@ -31,12 +31,17 @@ def likeliest(probabilities: NDArray[np.float32], top: int) -> NDArray[np.intp]:
     """(forecast, step, rank): the `top` likeliest predicates. Ties go to the first."""
     if top < 1:
         raise VrfError(f"top is {top}; it must be at least 1")
-    left = probabilities.copy()
-    ranks = []
+    left, ranks = probabilities.copy(), []
     for _ in range(min(top, left.shape[-1])):  # for a few of many, far quicker than a sort
         ranks.append(left.argmax(-1, keepdims=True))
-        np.put_along_axis(left, ranks[-1], -1, -1)
+        left.reshape(-1)[_flat(left, ranks[-1])] = -1
     return np.concatenate(ranks, -1)
+
+
+def _flat(probabilities: NDArray[np.float32], chosen: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Positions in the flattened array, which index several times faster than `take_along_axis`."""
+    starts = np.arange(0, probabilities.size, probabilities.shape[-1])
+    return (starts.reshape(*chosen.shape[:-1], 1) + chosen).ravel()
 
 
 class Rows:
@@ -51,7 +56,7 @@ class Rows:
         chosen = (
             np.broadcast_to(np.arange(predicates), p.shape) if top is None else likeliest(p, top)
         )
-        self.probability = pa.array(np.take_along_axis(p, chosen, -1).ravel())
+        self.probability = pa.array(p.take(_flat(p, chosen)))
         self.choice = (chosen + predicates * np.arange(steps)[:, None]).astype(np.int32).ravel()
         self.forecast = np.arange(count, dtype=np.int32).repeat(steps * chosen.shape[-1])
 

@@ -134,8 +134,5 @@ def _time(sheet: Sheet, frames: NDArray[np.int64]) -> Fields:
 
 
 def _constant(sheet: Sheet, name: str) -> float | None:
-    if not (len(sheet) and (column := sheet.find([name]))):
-        return None
-    values = sheet.numbers(column)
-    sheet.refuse(values != values[0], column, f"differs from the {values[0]:g} above it")
-    return float(values[0])
+    column = sheet.find([name])
+    return sheet.constant(column) if column and len(sheet) else None

@@ -73,16 +73,28 @@ class Sheet:
 
     def numbers(self, column: str) -> NDArray[np.float64]:
         cells = self._cells(column)
-        if pa.types.is_string(cells.type):
-            cells = self._with_points(column, cells)
-        try:
-            values = np.asarray(cells.cast(pa.float64(), safe=False))
-        except pa.ArrowException:
-            if pa.types.is_string(cells.type):
+        values = _plain_numbers(cells)
+        if values is None:
+            if not pa.types.is_string(cells.type):
+                raise VrfError(f"column {column} holds {cells.type}, not numbers")
+            cells = self._with_points(column, pc.utf8_trim_whitespace(cells))
+            try:
+                values = np.asarray(cells.cast(pa.float64()))
+            except pa.ArrowInvalid:
                 self.refuse(~_matches(cells, _NUMBER), column, "is not a number")
-            raise VrfError(f"column {column} holds {cells.type}, not numbers") from None
+                raise
         self.refuse(~np.isfinite(values), column, "is not a finite number")
         return values
+
+    def constant(self, column: str) -> float:
+        cells = self._cells(column)
+        same = (
+            not pa.types.is_nested(cells.type)
+            and pc.all(pc.equal(cells, cells[0]), skip_nulls=False).as_py()
+        )
+        values = (self.where(np.zeros(1, int)) if same else self).numbers(column)
+        self.refuse(values != values[0], column, f"differs from the {values[0]:g} above it")
+        return float(values[0])
 
     def whole_numbers(self, column: str, least: int, most: int) -> NDArray[np.int64]:
         values = self.numbers(column)
@@ -96,14 +108,16 @@ class Sheet:
         cells = self._cells(column)
         if pa.types.is_nested(cells.type):
             raise VrfError(f"column {column} holds {cells.type}, not names")
-        distinct = pc.unique(cells)
+        coded = pc.dictionary_encode(cells, "encode").combine_chunks()
         texts = [
-            "" if cell is None or cell != cell else re.sub(r"^(-?\d+)[.,]00?$", r"\1", str(cell))
-            for cell in distinct.to_pylist()
+            ""
+            if cell is None or cell != cell
+            else re.sub(r"^(-?\d+)[.,]00?$", r"\1", str(cell).strip())
+            for cell in coded.dictionary.to_pylist()
         ]
         names = {text: number for number, text in enumerate(dict.fromkeys(texts))}
         numbers = np.array([names[text] for text in texts], np.intp)
-        return [*names], numbers[np.asarray(pc.index_in(cells, distinct))]
+        return [*names], numbers[np.asarray(coded.indices)]
 
     def filled_names(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
         names, rows = self.names(column)
@@ -115,7 +129,7 @@ class Sheet:
         if pa.types.is_dictionary(cells.type):
             cells = cells.cast(cells.type.value_type)
         if cells.type in (pa.string(), pa.large_string(), pa.string_view(), pa.null()):
-            return pc.utf8_trim_whitespace(cells.cast(pa.string()))
+            return cells.cast(pa.string())
         return cells
 
     def _with_points(self, column: str, cells: Any) -> Any:
@@ -139,6 +153,19 @@ def among(
     names: Sequence[str], rows: NDArray[np.intp], wanted: Collection[str]
 ) -> NDArray[np.bool_]:
     return np.array([name in wanted for name in names], bool)[rows]
+
+
+def _plain_numbers(cells: Any) -> NDArray[np.float64] | None:
+    """None if they need a closer look."""
+    try:
+        values = np.asarray(cells.cast(pa.float64(), safe=False))
+    except pa.ArrowException:
+        return None
+    if pa.types.is_string(cells.type):
+        small = cells.filter((abs(values) >= 1) & (abs(values) < 10))
+        if _matches(small, _MAYBE_THOUSANDS).any():
+            return None
+    return values
 
 
 def _matches(cells: Any, pattern: str) -> NDArray[np.bool_]:

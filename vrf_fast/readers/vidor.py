@@ -1,6 +1,8 @@
 """The JSON annotations of VidOR and ImageNet-VidVRD: one file a video."""
 
+import itertools
 import re
+import struct
 from array import array
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,7 +45,7 @@ class _Relation(msgspec.Struct):
 
 
 class _Video(msgspec.Struct, kw_only=True):
-    # Frames are decoded one at a time: as objects, a long video's boxes would take gigabytes.
+    # Frames are decoded a few at a time: as objects, a long video's boxes would take gigabytes.
     trajectories: list[msgspec.Raw]
     entities: list[_Entity] = msgspec.field(name="subject/objects")
     fps: float
@@ -56,7 +58,8 @@ class _Video(msgspec.Struct, kw_only=True):
 
 # Not strict, so that 3.0 and "3" are read as 3.
 _VIDEO = msgspec.json.Decoder(_Video, strict=False)
-_FRAME = msgspec.json.Decoder(list[_Box], strict=False)
+_FRAMES = msgspec.json.Decoder(list[list[_Box]], strict=False)
+_BLOCK_FRAMES = 64
 
 
 def read_vidor(path: Path) -> Fields:
@@ -136,13 +139,17 @@ def _describe_syntax(text: str, message: str) -> str:
 def _boxes(frames: list[msgspec.Raw]) -> tuple[list[int], NDArray[Any], NDArray[np.float64]]:
     counts: list[int] = []
     ids, corners = array("q"), array("d")
-    try:
-        for frame in frames:
-            boxes = _FRAME.decode(frame)
-            counts.append(len(boxes))
-            ids.fromlist([box.tid for box in boxes])
-            corners.fromlist([x for box in boxes for x in msgspec.structs.astuple(box.bbox)])
-    except msgspec.ValidationError as error:
-        cause = str(error).replace("`$", f"`$.trajectories[{len(counts)}]")
-        raise VrfError(f"frame {len(counts)}: {cause}") from None
+    for first in range(0, len(frames), _BLOCK_FRAMES):
+        try:
+            block = _FRAMES.decode(b"[%b]" % b",".join(frames[first : first + _BLOCK_FRAMES]))
+        except msgspec.ValidationError as error:
+            found = re.search(r"`\$\[(\d+)\]", str(error))
+            frame = first + int(found[1]) if found else first
+            cause = re.sub(r"`\$\[\d+\]", f"`$.trajectories[{frame}]", str(error))
+            raise VrfError(f"frame {frame}: {cause}") from None
+        counts += map(len, block)
+        boxes = [*itertools.chain.from_iterable(block)]
+        ids.fromlist([box.tid for box in boxes])
+        each = map(msgspec.structs.astuple, [box.bbox for box in boxes])
+        corners.frombytes(struct.pack(f"{4 * len(boxes)}d", *itertools.chain.from_iterable(each)))
     return counts, np.asarray(ids), np.asarray(corners).reshape(-1, 4)

@@ -93,8 +93,12 @@ class Tracks:
             self.ids, track = np.unique(row_ids, return_inverse=True)
             if self.ids.dtype.kind == "T":
                 self.ids = np.array(self.ids.tolist(), str)
-            order = np.lexsort((track, row_frames))
-            self.frames, self.track, self.boxes = row_frames[order], track[order], row_boxes[order]
+            # A stable sort of rows that are already in order takes one pass.
+            order = np.argsort(
+                row_frames.clip(-1, MAX_FRAMES) * len(self.ids) + track, kind="stable"
+            )
+            self.frames, self.track = row_frames[order], track[order]
+            self.boxes = row_boxes.take(order, 0)
             self.frame_count = self._check_frames(frame_count)
             self._check_boxes()
             self.categories = self._categories(categories, track)

@@ -73,7 +73,12 @@ def _label_loss(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """The decoder's states, and the summed loss and number of the labels known and not shown."""
     tokens = batch.tokens * shown[..., None]
-    states = network.decode(frames, batch.selection.rows >= 0, tokens)
+    decode = (
+        network.decode
+        if tokens.is_cuda or torch.compiler.is_compiling()
+        else network.decode_sharing
+    )
+    states = decode(frames, batch.selection.rows >= 0, tokens)
     logits = network.logits(states, tokens)
     steps, outputs = logits.shape[1:]
     truth = batch.tokens[:, -steps:].to(logits.dtype)

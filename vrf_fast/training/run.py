@@ -25,8 +25,9 @@ from vrf_fast.training.objective import Objective, draw_shown
 from vrf_fast.training.options import Recipe, TrainingOptions
 
 WARM_UP = 0.05
-# Muon is for matrices that mix many inputs into many outputs.
-_NARROWEST, _TABLE = 24, re.compile(r"position|persistence|token|category|head\.")
+# Muon is for matrices that mix many inputs into many outputs. On wide ones, it would cost as
+# much as the rest of a step.
+_NARROWEST, _WIDEST, _TABLE = 24, 128, re.compile(r"position|persistence|token|category|head\.")
 _OF_NAMES = re.compile(r"network\.(token|head|persistence|embedder\.category)")
 _STEPS_BETWEEN_CHECKS = 64  # each waits for the GPU
 
@@ -139,7 +140,7 @@ def _optimizers(
         for name, weight in objective.named_parameters()
         if recipe.muon
         and weight.ndim == 2
-        and min(weight.shape) >= _NARROWEST
+        and _NARROWEST <= min(weight.shape) <= _WIDEST
         and not _TABLE.search(name)
     }
     alike = defaultdict(list)
