@@ -46,8 +46,9 @@ def test_an_hour(benchmark, report, tiny, tmp_path, way):
     assert peak < 1000
 
 
+@pytest.mark.usefixtures("bytecode")
 @pytest.mark.parametrize("kind", ["entities", "frame", "crowd", "size"])
-def test_a_refusal(benchmark, report, tmp_path, kind):
+def test_a_refusal(benchmark, report, tiny, tmp_path, kind):
     header, path = "frame,id,category,x1,y1,x2,y2\n", tmp_path / "input"
     entities = "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 10}">' for i in range(9))
     contents = {
@@ -59,8 +60,10 @@ def test_a_refusal(benchmark, report, tmp_path, kind):
     if kind == "size":
         os.truncate(path, 3 * 2**30)
     command = "-m", "vrf_fast", "forecast", path, "--fps", 30, "--frame-size", "640x480"
-    seconds, peak = benchmark.pedantic(cost, command, {"fails": True})
-    report("", {"seconds": seconds, "MB": peak})
+    _, peak = benchmark.pedantic(
+        cost, command, {"fails": True}, rounds=1 if tiny else 5, warmup_rounds=1
+    )
+    report("", {"seconds": benchmark.stats.stats.median, "MB": peak})
     assert peak < 500
 
 
@@ -109,5 +112,5 @@ def test_tracking(benchmark, report, tiny, model):
         track_video, (path, detector), {"stride": stride * (3 if tiny else 1)}
     )
     looks = -(-tracks.frame_count // tracks.frame_step)
-    report(detector.name, {"frames a second": looks / (time.perf_counter() - start)})
+    report("for the model", {"frames a second": looks / (time.perf_counter() - start)})
     assert len(tracks.ids) > 1

@@ -118,6 +118,7 @@ def test_commands(vrf, home, data, page):
         quick = QUICK.get("track" if words[1:2] == ["park.mp4"] else words[0], "")
         status, _, message = vrf(*words, *quick.split())
         assert status == 0, (line, message)
-    if page == "video.md":
+    if page in ("video.md", "many-files.md"):
         exec(blocks(page, "python")[0], {})
+    if page == "video.md":
         exec(blocks("formats.md", "python")[0], {})

@@ -1,6 +1,7 @@
 """Training and forecasting with features from video."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,18 @@ def test_every_way_to_the_features_gives_the_same_forecasts(vrf, extract, model,
     direct = forecaster.forecast(tracks, video="videos/a.mp4").probabilities
     assert_close(direct.ravel(), c[: direct.size], 1e-7)
     assert_close(direct, torch_forecast(forecaster.model, FeatureCache("lean").attach(tracks)))
+
+
+def test_a_resumed_folder_notices_a_changed_video(vrf, extract, model, weights):
+    sources = {"x": ("--features", "cache"), "y": ("--videos", "videos", "--weights", weights)}
+
+    def forecast(out):
+        return vrf("forecast", "tracks", "--model", model, "-o", out, "--jobs", 1, *sources[out])[2]
+
+    assert all("forecast 2 inputs" in forecast(out) for out in sources)
+    shutil.copy("videos/a.mp4", "videos/b.mp4")
+    extract()
+    assert all("forecast 1 inputs; 1 were done" in forecast(out) for out in sources)
 
 
 def test_missing_or_mismatched_features_are_errors(vrf, extract, model, tmp_path):

@@ -17,8 +17,11 @@ void paste(const Matrix& from, Matrix& to, int top, int left) {
 
 Matrix Matrix::transposed() const {
   Matrix out(columns_, rows_);
-  for (int r = 0; r < rows_; ++r) {
-    for (int c = 0; c < columns_; ++c) out(c, r) = (*this)(r, c);
+  constexpr int kBand = 8;  // rows that fill a cache line of the result
+  for (int top = 0; top < rows_; top += kBand) {
+    for (int c = 0; c < columns_; ++c) {
+      for (int r = top; r < std::min(top + kBand, rows_); ++r) out(c, r) = (*this)(r, c);
+    }
   }
   return out;
 }

@@ -11,16 +11,22 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vrf_fast.cli.shared import add_input_arguments, read_options, say, seconds
-from vrf_fast.cli.spread import add_worker_arguments, choose_workers
+from vrf_fast.cli.shared import (
+    add_device_argument,
+    add_input_arguments,
+    model_config,
+    read_options,
+    say,
+    seconds,
+)
+from vrf_fast.cli.spread import THREADS_ON_VIDEO, add_worker_arguments, choose_workers
 from vrf_fast.cli.visual import (
     VIDEOS_HELP,
     add_extraction_arguments,
     load_extractor,
     say_decoders,
 )
-from vrf_fast.config import DEFAULT_EVERY, DEVICES, check_every
-from vrf_fast.engine.model_file import ModelFile, find_model
+from vrf_fast.config import DEFAULT_EVERY, check_every
 from vrf_fast.errors import VrfError, require
 from vrf_fast.features.identity import DEFAULT_BACKBONE, POOLINGS
 from vrf_fast.readers.find import find_track_files
@@ -30,8 +36,6 @@ from vrf_fast.tracks.tracks import Tracks
 
 if TYPE_CHECKING:
     from vrf_fast.features.fill import Filler
-
-_THREADS_EACH = 4  # a process holds a backbone and its activations
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -61,8 +65,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="crop, the default: a pass for each box; roi: for each key frame",
     )
     add_extraction_arguments(parser)
-    parser.add_argument("--device", choices=DEVICES, help="default: the GPU if there is one")
-    add_worker_arguments(parser, f"one for every {_THREADS_EACH} cores")
+    add_device_argument(parser, prefers_gpu=True)
+    add_worker_arguments(parser, f"one for every {THREADS_ON_VIDEO} cores")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -75,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     files, options = find_track_files(arguments.inputs), read_options(arguments)
     on_gpu = not arguments.ray and choose_device(arguments.device).type == "cuda"
-    workers, own = choose_workers(arguments, 1 if on_gpu else sys.maxsize, _THREADS_EACH)
+    workers, own = choose_workers(arguments, 1 if on_gpu else sys.maxsize, THREADS_ON_VIDEO)
     # This process makes a filler too: it checks the options, and downloads and creates things once.
     videos, job = VideoFolder(own.videos), FillJob(partial(_filler, own))
     if arguments.ray:
@@ -119,7 +123,7 @@ def _filler(arguments: argparse.Namespace) -> "Filler":
     from vrf_fast.features.fill import Filler
 
     check_every(arguments.every.as_integer_ratio())
-    config = ModelFile.load(find_model(arguments.model)).config if arguments.model else None
+    config = model_config(arguments)
     rename = dict(arguments.map)
     if config:
         Names(config.vocabulary, rename)  # refuses a bad --map once, not for every video

@@ -20,7 +20,7 @@ from vrf_fast.cli.shared import (
     say,
 )
 from vrf_fast.cli.source import Source
-from vrf_fast.cli.spread import add_worker_arguments, choose_workers
+from vrf_fast.cli.spread import THREADS_ON_VIDEO, add_worker_arguments, choose_workers
 from vrf_fast.cli.visual import add_visual_arguments
 from vrf_fast.engine.batch import forecast_videos
 from vrf_fast.errors import VrfError
@@ -98,7 +98,7 @@ def _into_one(source: Source, output: Path | None, top: int | None) -> None:
 
 
 def _into_folder(arguments: argparse.Namespace, top: int | None) -> None:
-    from vrf_fast.output.folder import Folder, file_states
+    from vrf_fast.output.folder import Folder
     from vrf_fast.output.spread import forecast_into
 
     source = Source(arguments)
@@ -107,10 +107,10 @@ def _into_folder(arguments: argparse.Namespace, top: int | None) -> None:
         read_options(arguments)["relations"].check_names_videos()
     heavy = arguments.videos or any(map(is_video, paths))
     workers, own = choose_workers(
-        arguments, 1 if arguments.device == "cuda" else len(paths), 4 if heavy else 1
+        arguments, 1 if arguments.device == "cuda" else len(paths), THREADS_ON_VIDEO if heavy else 1
     )
     settings = {name: value for name, value in vars(arguments).items() if name not in _NOT_SETTINGS}
-    facts = __version__, model.digest(), settings, [*file_states(arguments.relations)]
+    facts = __version__, model.digest(), settings
     paths = [path.absolute() for path in paths] if arguments.ray else paths
     counts: Counter[str] = Counter()
     for outcome in forecast_into(Folder(own.output, repr(facts)), paths, Source(own), top, workers):

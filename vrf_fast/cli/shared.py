@@ -8,8 +8,8 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from vrf_fast.config import DEVICES, PRECISIONS
-from vrf_fast.engine.model_file import DEFAULT_MODEL
+from vrf_fast.config import DEVICES, PRECISIONS, ModelConfig
+from vrf_fast.engine.model_file import DEFAULT_MODEL, ModelFile, find_model
 from vrf_fast.progress import counted
 from vrf_fast.readers.find import find_track_files, footage
 from vrf_fast.readers.read import read_videos
@@ -105,8 +105,11 @@ def add_input_arguments(
     group.add_argument("--topic", help="of a ROS 2 bag's detections, if there are several")
 
 
-def add_device_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", choices=DEVICES, help="cuda is an NVIDIA GPU (default: cpu)")
+def add_device_argument(parser: argparse.ArgumentParser, prefers_gpu: bool = False) -> None:
+    default = "cuda if there is one" if prefers_gpu else "cpu"
+    parser.add_argument(
+        "--device", choices=DEVICES, help=f"cuda is an NVIDIA GPU (default: {default})"
+    )
 
 
 def add_model_argument(parser: argparse.ArgumentParser) -> None:
@@ -132,6 +135,10 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--rollout", action="store_true", help="give each step the choices at the steps before"
     )
+
+
+def model_config(arguments: argparse.Namespace) -> ModelConfig | None:
+    return ModelFile.load(find_model(arguments.model)).config if arguments.model else None
 
 
 def read_options(arguments: argparse.Namespace) -> dict[str, Any]:

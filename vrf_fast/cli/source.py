@@ -16,9 +16,11 @@ from vrf_fast.features.find import VideoFolder
 from vrf_fast.progress import counted
 from vrf_fast.readers.find import find_track_files, footage
 from vrf_fast.readers.read import read_videos
+from vrf_fast.readers.recognise import relations_beside
 from vrf_fast.tracks.tracks import Tracks
 
 if TYPE_CHECKING:
+    from vrf_fast.features.cache import FeatureCache
     from vrf_fast.features.extractor import Extractor
 
 
@@ -60,21 +62,38 @@ class Source:
     @functools.cached_property
     def paths(self) -> list[Path]:
         """Track files first, since a bad one then costs no detecting."""
-        detects = hasattr(self.arguments, "detector")
-        videos = {path: footage(path) if detects else [] for path in self.arguments.inputs}
+        videos = {path: self._footage(path) for path in self.arguments.inputs}
         files = find_track_files(path for path, found in videos.items() if not found)
         return [*files, *dict.fromkeys(video for found in videos.values() for video in found)]
 
     def read(self, path: Path) -> Iterator[Tracks]:
-        if hasattr(self.arguments, "detector") and footage(path):
+        if self._footage(path):
             return map(self._attach, [self._track(path)])
-        return map(self._attach, read_videos(path, part=self._part, **self._options))
+        return map(self._attach, self._read(path))
+
+    def companions(self, path: Path) -> Iterator[Path]:
+        """The other files and folders that an input's forecasts are made from."""
+        given = self.arguments
+        if self._footage(path):
+            yield from [Path(given.detector)] if given.detector else []
+            return
+        yield from filter(None, (given.relations, relations_beside(path)))
+        if given.features:
+            yield from (self._cache.folder_of(tracks.name) for tracks in self._read(path))
+        elif given.videos:
+            yield from map(self._videos.find, self._read(path))
 
     def read_all(self) -> Generator[Tracks, None, None]:
         for path in counted(self.paths, "files", len(self.paths), "file"):
             yield from self.read(path)
         if self.arguments.videos:
             say_decoders(self._extractor, self._extractor.decoded)
+
+    def _footage(self, path: Path) -> list[Path]:
+        return footage(path) if hasattr(self.arguments, "detector") else []
+
+    def _read(self, path: Path) -> Iterator[Tracks]:
+        return read_videos(path, part=self._part, **self._options)
 
     @functools.cached_property
     def _options(self) -> dict[str, Any]:
@@ -89,13 +108,18 @@ class Source:
         return load_extractor(self.arguments, self.forecaster.config)
 
     @functools.cached_property
-    def _attach(self) -> Callable[[Tracks], Tracks]:
-        given, config = self.arguments, self.forecaster.config
+    def _cache(self) -> "FeatureCache":
+        return open_cache(self.arguments.features)
+
+    @functools.cached_property
+    def _videos(self) -> VideoFolder:
+        return VideoFolder(self.arguments.videos)
+
+    def _attach(self, tracks: Tracks) -> Tracks:
+        given = self.arguments
         if given.features:
-            return open_cache(given.features).attach
-        if not given.videos:
-            return lambda tracks: tracks
-        folder = VideoFolder(given.videos)
-        return lambda tracks: self._extractor.attach(
-            tracks, folder.find(tracks), config, dict(given.map)
-        )
+            return self._cache.attach(tracks)
+        if given.videos:
+            video = self._videos.find(tracks)
+            return self._extractor.attach(tracks, video, self.forecaster.config, dict(given.map))
+        return tracks

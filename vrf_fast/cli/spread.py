@@ -10,6 +10,8 @@ from vrf_fast.engine.cpu import cores
 if TYPE_CHECKING:
     from vrf_fast.workers import Workers
 
+THREADS_ON_VIDEO = 4  # for each process, which holds a network and its activations
+
 
 def add_worker_arguments(parser: argparse.ArgumentParser, default: str) -> None:
     where = parser.add_argument_group("for many inputs").add_mutually_exclusive_group()

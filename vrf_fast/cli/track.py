@@ -8,9 +8,14 @@ import sys
 from pathlib import Path
 
 from vrf_fast.cli.detect import add_detector_arguments, load_tracker
-from vrf_fast.cli.shared import add_common_arguments, add_fps_argument, names, say
-from vrf_fast.config import DEVICES
-from vrf_fast.engine.model_file import ModelFile, find_model
+from vrf_fast.cli.shared import (
+    add_common_arguments,
+    add_device_argument,
+    add_fps_argument,
+    model_config,
+    names,
+    say,
+)
 from vrf_fast.errors import blame
 from vrf_fast.files import check_output, replacing
 
@@ -28,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--classes", type=names, default=(), metavar="A,B", help="find just these")
     add_fps_argument(parser)
     add_common_arguments(parser)
-    parser.add_argument("--device", choices=DEVICES, help="default: the GPU if there is one")
+    add_device_argument(parser, prefers_gpu=True)
     add_detector_arguments(parser)
 
 
@@ -37,7 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     output = arguments.output
     suffix = check_output(output, (".csv", ".jsonl", ".parquet")) if output else ".csv"
-    config = ModelFile.load(find_model(arguments.model)).config if arguments.model else None
+    config = model_config(arguments)
     with blame(arguments.video):
         arguments.video.stat()
     tracks = load_tracker(arguments, config, arguments.classes)(arguments.video)

@@ -1,1 +1,1 @@
-"""From annotated tracks to vocabularies, splits and examples."""
+"""From annotated tracks to the paper's datasets, vocabularies, splits and targets."""

@@ -1,1 +1,1 @@
-"""Loads models and runs them on the C++ core."""
+"""Loads models and runs them on the C++ core or a GPU."""

@@ -60,8 +60,11 @@ class FeatureCache:
     def __len__(self) -> int:
         return sum(path.is_dir() for path in (self.path / _VIDEOS).iterdir())
 
+    def folder_of(self, name: str) -> Path:
+        return self.path / _VIDEOS / _key(name)
+
     def entry(self, name: str) -> Entry | None:
-        path = self.path / _VIDEOS / _key(name)
+        path = self.folder_of(name)
         return Entry(path, str(self.identity)) if path.exists() else None
 
     def attach(self, tracks: Tracks) -> Tracks:
@@ -82,7 +85,7 @@ class FeatureCache:
     @contextmanager
     def replacing(self, name: str) -> Iterator[Path]:
         """A folder that becomes the video's entry if the block ends well. Hold the video's lock."""
-        work, target = self.path / _WORK / f"{_key(name)}.partial", self.path / _VIDEOS / _key(name)
+        work, target = self.path / _WORK / f"{_key(name)}.partial", self.folder_of(name)
         shutil.rmtree(work, ignore_errors=True)
         try:
             yield work / "new"

@@ -1,1 +1,1 @@
-"""The Graph Convolutional Transformer in PyTorch."""
+"""The Graph Convolutional Transformer and its baselines in PyTorch, and their export."""

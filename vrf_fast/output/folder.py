@@ -15,7 +15,6 @@ from vrf_fast.engine.forecasts import Forecasts
 from vrf_fast.errors import blame
 from vrf_fast.files import remove_leftovers, replacing
 from vrf_fast.output.parquet import write_parquet
-from vrf_fast.readers.recognise import relations_beside
 
 _STAMP = b"vrf_fast_stamp"
 
@@ -52,11 +51,11 @@ class Folder:
         with blame(self.path):
             self.path.mkdir(exist_ok=True)
 
-    def part(self, source: Path) -> Part:
+    def part(self, source: Path, companions: Iterable[Path]) -> Part:
+        """`companions` are the other files that its forecasts are made from."""
+        paths = source, *companions
         with blame(source):
-            stamp = _digest(
-                (self.settings, [*file_states(source), *file_states(relations_beside(source))])
-            )
+            stamp = _digest((self.settings, [state for p in paths for state in _states(p)]))
         return Part(self.path / self._name(source), stamp.encode())
 
     def tidy(self, sources: Iterable[Path]) -> list[str]:
@@ -71,10 +70,10 @@ class Folder:
         return f"{stem}-{_digest(str(source.resolve()))[:16]}.parquet"
 
 
-def file_states(path: Path | None) -> Iterator[tuple[str, int, int]]:
+def _states(path: Path) -> Iterator[tuple[str, int, int]]:
     """The name, size and time of a file, or of each in a folder."""
-    if path:
-        for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.is_file():
             yield file.name, file.stat().st_size, file.stat().st_mtime_ns
 
 

@@ -24,6 +24,7 @@ class Source(Protocol):
     @property
     def forecaster(self) -> Forecaster: ...
     def read(self, path: Path) -> Iterable[Tracks]: ...
+    def companions(self, path: Path) -> Iterable[Path]: ...
     def batch(self) -> Batch: ...
 
 
@@ -36,7 +37,7 @@ class _Job:
     def __call__(self, path: Path) -> Outcome:
         forecaster, batch = self.source.forecaster, self.source.batch()
         try:
-            part = self.folder.part(path)
+            part = self.folder.part(path, self.source.companions(path))
             if part.is_done:
                 return None
             part.write(batch.forecast(forecaster, self.source.read(path)), self.top)
@@ -49,7 +50,7 @@ def forecast_into(
     folder: Folder, paths: Sequence[Path], source: Source, top: int | None, workers: Workers
 ) -> Iterator[Outcome]:
     """One outcome for each path, as it is ready. A bad input stops no other."""
-    whole, resumed = source.batch(), False
+    whole, all_counted = source.batch(), True
     folder.create()
     try:
         with workers.running(_Job(source, folder, top)) as run:
@@ -57,11 +58,11 @@ def forecast_into(
                 if isinstance(outcome, Batch):
                     whole.add(outcome)
                 else:
-                    resumed = True
+                    all_counted = False
                 yield outcome
     finally:
         others = folder.tidy(paths)
     if others:
         note = f"{folder.path}: it also holds files of other inputs: {listing(others, 3)}"
         warnings.warn(note, VrfWarning, stacklevel=2)
-    whole.report(whole=not resumed)
+    whole.report(whole=all_counted)

@@ -62,7 +62,7 @@ def table_videos(sheet: Sheet, name: str, source: str, first_frame: int = 0) -> 
 
 def track_ids(texts: Sequence[str]) -> list[int] | list[str]:
     """Integers if all are plainly so. `007` is a name."""
-    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in texts)
+    whole = all(map(re.compile(r"0|-?[1-9][0-9]{0,17}").fullmatch, texts))
     return [*map(int, texts)] if whole else [*texts]
 
 

@@ -109,12 +109,10 @@ class Sheet:
         if pa.types.is_nested(cells.type):
             raise VrfError(f"column {column} holds {cells.type}, not names")
         coded = pc.dictionary_encode(cells, "encode").combine_chunks()
-        texts = [
-            ""
-            if cell is None or cell != cell
-            else re.sub(r"^(-?\d+)[.,]00?$", r"\1", str(cell).strip())
-            for cell in coded.dictionary.to_pylist()
-        ]
+        found = coded.dictionary.to_pylist()
+        plain = ["" if cell is None or cell != cell else str(cell).strip() for cell in found]
+        whole = pc.replace_substring_regex(pa.array(plain, pa.string()), r"^(-?\d+)[.,]00?$", r"\1")
+        texts = whole.to_pylist()
         names = {text: number for number, text in enumerate(dict.fromkeys(texts))}
         numbers = np.array([names[text] for text in texts], np.intp)
         return [*names], numbers[np.asarray(coded.indices)]

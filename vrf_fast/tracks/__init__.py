@@ -1,1 +1,1 @@
-"""Tracked boxes and their relations, and the readers of their files."""
+"""Tracked boxes and their relations, and a video as one model sees it."""

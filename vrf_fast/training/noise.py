@@ -29,5 +29,7 @@ class Noise:
         )
 
     def _blur(self, x: Tensor, scale: Tensor) -> Tensor:
-        noise = torch.randn(x.shape, generator=self._generator, device=x.device)
-        return torch.sinh(torch.asinh(x * scale) + BLUR * noise) / scale
+        """sinh(asinh(scale x) + noise) / scale, expanded: on a CPU those two are not vectorised."""
+        noise = BLUR * torch.randn(x.shape, generator=self._generator, device=x.device)
+        up, down = noise.exp(), (-noise).exp()
+        return (x * (up + down) + (x * x + scale**-2).sqrt() * (up - down)) / 2
