@@ -134,7 +134,7 @@ def _figure_table(found: dict[str, Figures]) -> str:
     rows = [[next(iter(found.values()))["unit"].capitalize(), *names]]
     for test, each in found.items():
         label = test.partition("[")[2].rstrip("]") or test.replace("_", " ")
-        label = label.replace("-", ", ")
+        label = re.sub("(?<!CAD)-", ", ", label)
         rows.append([label, *(_number(each[n]) if n in each else "" for n in names)])
     return _markdown(rows)
 

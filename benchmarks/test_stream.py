@@ -1,15 +1,11 @@
-"""Streams through the C library, and the time to a first forecast."""
+"""Streams through the C library, and frames that are no key frame."""
 
 import os
 import subprocess
-import sys
-from functools import partial
 from pathlib import Path
-from statistics import median
 
 import pytest
 
-from benchmarks.race import Turn, race
 from benchmarks.scenes import CROWD, SIZE, model_of
 from vrf_fast import Forecaster
 from vrf_fast.engine.model_file import find_model
@@ -53,19 +49,3 @@ def test_start_in_c(benchmark, report, tiny, tmp_path):
     benchmark.pedantic(subprocess.check_output, (command,), rounds=1 if tiny else 51)
     peak = subprocess.run(["/usr/bin/time", "-f", "%M", *command], capture_output=True, check=True)
     report("", {"ms": 1e3 * benchmark.stats.stats.median, "MB": int(peak.stderr) * 1024e-6})
-
-
-@pytest.mark.usefixtures("bytecode")
-def test_start_in_python(benchmark, report, tiny):
-    first = (
-        "from vrf_fast import Forecaster\n"
-        "stream = Forecaster.load().stream(frame_size=(640, 480))\n"
-        "assert len(stream.update(0, [7, 9], ['hand', 'cup'], [[0, 0, 40, 40], [9, 9, 60, 60]]))"
-    )
-    ours, numpy = (
-        Turn(partial(subprocess.run, [sys.executable, "-c", code], check=True), 0)
-        for code in (first, "import numpy")
-    )
-    ours, theirs = race(benchmark, ours, {"import numpy": numpy}, 1 if tiny else 31)
-    times = {"vrf-fast": ours} | theirs
-    report("ms a process", {name: 1e3 * median(each) for name, each in times.items()})
