@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import logging
 import multiprocessing
 import pickle
 import signal
@@ -86,23 +87,20 @@ class Workers:
                 if not place.port:
                     raise ValueError("an address is HOST:PORT, ray://HOST:PORT or auto")
                 socket.create_connection((place.hostname, place.port), _PATIENCE_SECONDS).close()
-            ray.init(self.ray, logging_level="error", log_to_driver=False)
+            ray.init(self.ray, logging_level=logging.ERROR, log_to_driver=False)
         except (OSError, ValueError) as error:
             raise VrfError(f"{self.ray}: no Ray cluster answers there ({error})") from None
         try:
             if not any(
                 node["Resources"].get("CPU", 0) >= self.threads
                 and node["Resources"].get("GPU", 0) >= self.gpus
-                for node in ray.nodes()
+                for node in ray.nodes()  # type: ignore[no-untyped-call]
             ):
                 raise VrfError(f"{self.ray}: no node has {self.threads} CPUs and {self.gpus} GPUs")
-            needs = {
-                "num_cpus": self.threads,
-                "num_gpus": self.gpus,
-                "max_retries": _RETRIES,
-                "max_calls": 0,
-            }
-            task, shared = ray.remote(**needs)(_call_pickled), ray.put(pickle.dumps(job))
+            remote = ray.remote(
+                num_cpus=self.threads, num_gpus=self.gpus, max_retries=_RETRIES, max_calls=0
+            )
+            task, shared = remote(_call_pickled), ray.put(pickle.dumps(job))
             count = int(ray.cluster_resources()["CPU"]) // self.threads
             yield (lambda item: task.remote(shared, item).future()), count
         except ray.exceptions.RayTaskError as error:

@@ -1,7 +1,7 @@
 """Forecasts many videos as one run."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any
 
 from vrf_fast.config import ModelConfig
@@ -77,7 +77,7 @@ class Batch:
 
 def forecast_videos(
     forecaster: Forecaster, videos: Iterable[Tracks], **settings: Any
-) -> Iterator[Forecasts]:
+) -> Generator[Forecasts, None, None]:
     """A whole `Batch`, with its report at the end."""
     batch = Batch(forecaster.config, **settings)
     yield from batch.forecast(forecaster, videos)
