@@ -155,6 +155,10 @@ def test_on_a_terminal_long_work_shows_time_left_and_ctrl_c_leaves_nothing(tmp_p
         while not re.search(rb"drawing.*<\d", seen):
             seen += os.read(ours, 4096)
         process.send_signal(signal.SIGINT)
+        try:
+            process.wait(60)
+        finally:
+            process.kill()
     assert process.returncode == 128 + signal.SIGINT
     assert b"Traceback" not in seen + os.read(ours, 4096)
     assert [path.name for path in tmp_path.iterdir()] == ["long.json"]
