@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from vrf_fast.config import canonical
@@ -78,7 +79,8 @@ def _commonest(sheet: Sheet, column: str, track: NDArray[np.intp], source: str) 
     """A detector can waver between classes."""
     texts, rows = sheet.filled_names(column)
     names, name = np.unique(np.array([*map(canonical, texts)], str), return_inverse=True)
-    votes, counts = np.unique(track * len(names) + name[rows], return_counts=True)
+    tally = pc.value_counts(track * len(names) + name[rows]).sort(by="values")
+    votes, counts = map(np.asarray, tally.flatten())
     voter, choice = np.divmod(votes[np.argsort(-counts, kind="stable")], max(len(names), 1))
     winners = np.unique(voter, return_index=True)[1]
     if wavering := int((np.bincount(voter) > 1).sum()):
@@ -111,7 +113,7 @@ def _boxes(sheet: Sheet) -> NDArray[np.float64]:
 def _time(sheet: Sheet, frames: NDArray[np.int64]) -> Fields:
     """Rows at only every n-th frame, or at scattered ones, mean that no others were looked at."""
     fps, width, height, count, step = (_constant(sheet, name) for name in _FACTS)
-    seen, first = np.unique(frames, return_index=True)
+    seen = np.sort(pc.unique(frames))
     gaps = np.diff(seen)
     step = step or (np.gcd.reduce(gaps) if len(gaps) else 1)
     fields = {
@@ -123,7 +125,7 @@ def _time(sheet: Sheet, frames: NDArray[np.int64]) -> Fields:
         "sparse": not sheet.find(["frame_step"]) and bool(len(gaps) and np.median(gaps) > step),
     }
     if fps is None and len(gaps) and (column := sheet.find(["seconds"])):
-        seconds = sheet.numbers(column)[first]
+        seconds = sheet.numbers(column)[np.unique(frames, return_index=True)[1]]
         if (np.diff(seconds) < 0).any():
             frame = seen[np.diff(seconds).argmin()]
             raise VrfError(f"column {column}: time runs backwards after frame {frame}")

@@ -49,19 +49,25 @@ def read_delimited(path: Path, opening: Opening, names: Sequence[str] | None = N
         left_out.append(row.number)
         return "skip"
 
-    try:
-        table = pyarrow.csv.read_csv(
+    def read(handler: Callable[[Any], str] | None) -> pa.Table:
+        return pyarrow.csv.read_csv(
             pa.input_stream(path, compression=None),
             # Only a lone thread knows line numbers.
-            pyarrow.csv.ReadOptions(use_threads=False, skip_rows=above, column_names=columns),
+            pyarrow.csv.ReadOptions(use_threads=not handler, skip_rows=above, column_names=columns),
             pyarrow.csv.ParseOptions(
                 delimiter=opening.separator,
                 ignore_empty_lines=False,
-                invalid_row_handler=on_ragged,
+                invalid_row_handler=handler,
                 newlines_in_values=True,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(columns, pa.string())),
         )
+
+    try:
+        try:
+            table = read(None)
+        except pa.ArrowInvalid:
+            table = read(on_ragged)
     except pa.ArrowInvalid as error:
         if "Empty CSV" in str(error) or "Could not skip" in str(error):
             return Sheet(pa.Table.from_arrays([pa.array([], pa.string())] * len(columns), columns))
@@ -71,5 +77,8 @@ def read_delimited(path: Path, opening: Opening, names: Sequence[str] | None = N
     blank = np.arange(len(table))
     for column in table.columns:
         cells = column if len(blank) == len(table) else column.take(blank)
-        blank = blank[np.asarray(pc.binary_length(pc.utf8_trim_whitespace(cells))) == 0]
-    return sheet.where(~np.isin(np.arange(len(table)), blank)) if len(blank) else sheet
+        empty = np.asarray(pc.binary_length(cells)) == 0
+        blank = blank[empty | np.asarray(pc.utf8_is_space(cells))]
+        if not len(blank):
+            return sheet
+    return sheet.where(~np.isin(np.arange(len(table)), blank))

@@ -16,8 +16,8 @@ class Head:
             raise VrfError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
         with path.open("rb") as file:
             start = file.read(_BYTES)
-        self.text = start.decode("utf-8-sig", "replace")
         self.is_parquet, self.is_zip = start.startswith(b"PAR1"), start.startswith(b"PK\3\4")
+        self.text = "" if self.is_parquet else start.decode("utf-8-sig", "replace")
 
     def check_is_text(self) -> None:
         if not self.text.strip():

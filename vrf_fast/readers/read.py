@@ -11,6 +11,8 @@ from vrf_fast.readers.options import Fields, ReadOptions, complete
 from vrf_fast.readers.recognise import Format, recognise, relations_beside
 from vrf_fast.tracks.tracks import Tracks
 
+_ROWS_WORTH_RELEASING = 500_000  # Arrow's memory, which the next file must then fetch again
+
 
 def read_tracks(
     source: str | os.PathLike[str] | Any,
@@ -97,8 +99,11 @@ def _fields(source: Any, kind: Format, options: ReadOptions) -> Iterator[Fields]
         from vrf_fast.readers.tabular import open_sheet
 
         name = source.stem if isinstance(source, Path) else "tracks"
-        yield from table_videos(open_sheet(source, KNOWN), name, _place(source))
-        pyarrow.default_memory_pool().release_unused()
+        sheet = open_sheet(source, KNOWN)
+        yield from table_videos(sheet, name, _place(source))
+        if len(sheet) > _ROWS_WORTH_RELEASING:
+            del sheet
+            pyarrow.default_memory_pool().release_unused()
 
 
 def _place(source: Any) -> str:

@@ -1,5 +1,6 @@
 """A table of any origin, whose cells become numbers and names or else an error with their place."""
 
+import functools
 import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -12,9 +13,11 @@ from numpy.typing import NDArray
 from vrf_fast.errors import VrfError, listing
 
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+_WHOLE = re.compile(r"(-?[0-9]+)[.,]00?")
 _MAYBE_THOUSANDS = r"^-?[1-9]\d{0,2}[.,]\d{3}$"
 
 
+@functools.lru_cache(1024)
 def heading(text: str) -> str:
     """`Track ID`, `track_id` and `trackId` are one heading."""
     return re.sub(r"\((px|pixels)\)|[\W_]", "", text.lower())
@@ -30,14 +33,15 @@ class Sheet:
         self, table: pa.Table, places: NDArray[np.integer] | None = None, unit: str = "row"
     ) -> None:
         self._table, self._unit = table, unit
+        self.columns: list[str] = table.column_names
+        self._named: dict[str, tuple[list[str], NDArray[np.intp]]] = {}
+        self._headed: dict[str, list[str]] = {}
+        for column in self.columns:
+            self._headed.setdefault(heading(column), []).append(column)
         self._places = np.arange(1, len(table) + 1) if places is None else places
 
     def __len__(self) -> int:
         return len(self._table)
-
-    @property
-    def columns(self) -> list[str]:
-        return list(self._table.column_names)
 
     def where(self, rows: NDArray[Any]) -> "Sheet":
         """`rows` are flags or positions."""
@@ -50,7 +54,7 @@ class Sheet:
     def find(self, names: Iterable[str]) -> str | None:
         """The column with the first of these names that any has."""
         for name in names:
-            found = [column for column in self.columns if heading(column) == heading(name)]
+            found = self._headed.get(heading(name), [])
             if len(found) > 1:
                 raise VrfError(f"it has more than one {name} column: {listing(found)}")
             if found:
@@ -65,14 +69,16 @@ class Sheet:
         )
 
     def refuse(self, wrong: Any, column: str, cause: str) -> None:
-        if np.any(wrong := np.asarray(wrong)):
+        if (wrong := np.asarray(wrong)).any():
             row = int(wrong.argmax())
             cell = self._table[column][row].as_py()
             shown = "an empty cell" if cell in (None, "") else repr(str(cell)[:40])
             raise VrfError(f"{self._unit} {self._places[row]}, column {column}: {shown} {cause}")
 
     def numbers(self, column: str) -> NDArray[np.float64]:
-        cells = self._cells(column)
+        return self._numbers(column, self._cells(column))
+
+    def _numbers(self, column: str, cells: Any) -> NDArray[np.float64]:
         values = _plain_numbers(cells)
         if values is None:
             if not pa.types.is_string(cells.type):
@@ -88,34 +94,34 @@ class Sheet:
 
     def constant(self, column: str) -> float:
         cells = self._cells(column)
-        same = (
-            not pa.types.is_nested(cells.type)
-            and pc.all(pc.equal(cells, cells[0]), skip_nulls=False).as_py()
-        )
-        values = (self.where(np.zeros(1, int)) if same else self).numbers(column)
+        values = self._numbers(column, cells[:1] if _all_same(cells) else cells)
         self.refuse(values != values[0], column, f"differs from the {values[0]:g} above it")
         return float(values[0])
 
     def whole_numbers(self, column: str, least: int, most: int) -> NDArray[np.int64]:
         values = self.numbers(column)
-        self.refuse(values % 1 != 0, column, "is not a whole number")
         self.refuse(values < least, column, f"is below the first, {least}")
         self.refuse(values > most, column, f"is past the limit of {most:,}")
-        return values.astype(np.int64)
+        whole = values.astype(np.int64)
+        self.refuse(whole != values, column, "is not a whole number")
+        return whole
 
     def names(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
         """The distinct cells as text, and which each row has. 3.0 is 3, and a null is empty."""
+        if column not in self._named:
+            self._named[column] = self._names(column)
+        return self._named[column]
+
+    def _names(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
         cells = self._cells(column)
         if pa.types.is_nested(cells.type):
             raise VrfError(f"column {column} holds {cells.type}, not names")
+        if pa.types.is_string(cells.type) and _all_same(cells):
+            return [_name(cells[0].as_py())], np.zeros(len(self), np.intp)
         coded = pc.dictionary_encode(cells, "encode").combine_chunks()
-        found = coded.dictionary.to_pylist()
-        plain = ["" if cell is None or cell != cell else str(cell).strip() for cell in found]
-        whole = pc.replace_substring_regex(pa.array(plain, pa.string()), r"^(-?\d+)[.,]00?$", r"\1")
-        texts = whole.to_pylist()
-        names = {text: number for number, text in enumerate(dict.fromkeys(texts))}
-        numbers = np.array([names[text] for text in texts], np.intp)
-        return [*names], numbers[np.asarray(coded.indices)]
+        names: dict[str, int] = {}
+        numbers = [names.setdefault(_name(c), len(names)) for c in coded.dictionary.to_pylist()]
+        return [*names], np.array(numbers, np.intp).take(np.asarray(coded.indices))
 
     def filled_names(self, column: str) -> tuple[list[str], NDArray[np.intp]]:
         names, rows = self.names(column)
@@ -150,7 +156,19 @@ class Sheet:
 def among(
     names: Sequence[str], rows: NDArray[np.intp], wanted: Collection[str]
 ) -> NDArray[np.bool_]:
-    return np.array([name in wanted for name in names], bool)[rows]
+    flags = np.array([name in wanted for name in names], bool)
+    return flags[rows] if flags.any() else np.zeros(len(rows), bool)
+
+
+def _all_same(cells: Any) -> bool:
+    if not len(cells) or pa.types.is_nested(cells.type) or cells[0] != cells[-1]:
+        return False
+    return bool(pc.all(pc.equal(cells, cells[0]), skip_nulls=False).as_py())
+
+
+def _name(cell: object) -> str:
+    text = "" if cell is None or cell != cell else str(cell).strip()
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def _plain_numbers(cells: Any) -> NDArray[np.float64] | None:
@@ -160,8 +178,8 @@ def _plain_numbers(cells: Any) -> NDArray[np.float64] | None:
     except pa.ArrowException:
         return None
     if pa.types.is_string(cells.type):
-        small = cells.filter((abs(values) >= 1) & (abs(values) < 10))
-        if _matches(small, _MAYBE_THOUSANDS).any():
+        doubtful = (values > -10) & (values < 10) & ((values <= -1) | (values >= 1))
+        if doubtful.any() and _matches(cells.filter(doubtful), _MAYBE_THOUSANDS).any():
             return None
     return values
 

@@ -56,8 +56,8 @@ def has_columns(path: Path, names: Collection[str]) -> bool:
     return bool(find_opening(head.text, lambda cells: is_header(cells, names)))
 
 
-def is_header(cells: list[str], known: Collection[str], least: int = 3) -> bool:
-    return len({*map(heading, cells)} & {*map(heading, known)}) >= least
+def is_header(cells: list[str], known: Collection[str]) -> bool:
+    return len({*map(heading, cells)} & {*map(heading, known)}) >= 3
 
 
 def _json_lines(path: Path) -> pa.Table:
@@ -90,6 +90,7 @@ def _parquet(path: Path, known: Collection[str]) -> pa.Table:
             > MAX_FILE_BYTES
         ):
             raise VrfError(f"unpacked, it is larger than the limit of {MAX_FILE_BYTES >> 30} GiB")
-    wanted = [name for name in names if is_header([name], known, 1)]
-    with ParquetFile(path, read_dictionary=wanted) as file:
-        return file.read(wanted if is_header(names, known) else None, use_threads=False)
+    headings = {*map(heading, known)}
+    wanted = [name for name in names if heading(name) in headings]
+    with ParquetFile(path, metadata=facts, read_dictionary=wanted) as file:
+        return file.read(wanted if is_header(names, known) else None)

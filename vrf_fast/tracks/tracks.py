@@ -137,12 +137,13 @@ class Tracks:
         self._refuse(frames >= frame_count, f"the video has only {frame_count} frames")
         if not isinstance(self.frame_step, int | np.integer) or self.frame_step < 1:
             raise VrfError(f"the frame step is {self.frame_step}; it must be 1, 2, 3 or more")
+        if self.frame_step > 1:
+            self._refuse(
+                (frames - frames[:1]) % self.frame_step != 0,
+                f"the frame is off the frame step of {self.frame_step}",
+            )
         self._refuse(
-            (frames - frames[:1]) % self.frame_step != 0,
-            f"the frame is off the frame step of {self.frame_step}",
-        )
-        self._refuse(
-            (np.diff(frames) == 0) & (np.diff(self.track) == 0),
+            (frames[1:] == frames[:-1]) & (self.track[1:] == self.track[:-1]),
             "the track appears twice in this frame",
         )
         self._refuse(
