@@ -3,7 +3,6 @@
 import itertools
 import re
 import struct
-from array import array
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -60,6 +59,7 @@ class _Video(msgspec.Struct, kw_only=True):
 _VIDEO = msgspec.json.Decoder(_Video, strict=False)
 _FRAMES = msgspec.json.Decoder(list[list[_Box]], strict=False)
 _BLOCK_FRAMES = 64
+_PACK, _ROW = struct.Struct("q4d").pack, np.dtype([("id", "q"), ("box", "d", 4)])
 
 
 def read_vidor(path: Path) -> Fields:
@@ -138,7 +138,7 @@ def _describe_syntax(text: str, message: str) -> str:
 
 def _boxes(frames: list[msgspec.Raw]) -> tuple[list[int], NDArray[Any], NDArray[np.float64]]:
     counts: list[int] = []
-    ids, corners = array("q"), array("d")
+    rows = bytearray()
     for first in range(0, len(frames), _BLOCK_FRAMES):
         try:
             block = _FRAMES.decode(b"[%b]" % b",".join(frames[first : first + _BLOCK_FRAMES]))
@@ -148,8 +148,7 @@ def _boxes(frames: list[msgspec.Raw]) -> tuple[list[int], NDArray[Any], NDArray[
             cause = re.sub(r"`\$\[\d+\]", f"`$.trajectories[{frame}]", str(error))
             raise VrfError(f"frame {frame}: {cause}") from None
         counts += map(len, block)
-        boxes = [*itertools.chain.from_iterable(block)]
-        ids.fromlist([box.tid for box in boxes])
-        each = map(msgspec.structs.astuple, [box.bbox for box in boxes])
-        corners.frombytes(struct.pack(f"{4 * len(boxes)}d", *itertools.chain.from_iterable(each)))
-    return counts, np.asarray(ids), np.asarray(corners).reshape(-1, 4)
+        boxes = itertools.chain.from_iterable(block)
+        rows += b"".join([_PACK(b.tid, (c := b.bbox).xmin, c.ymin, c.xmax, c.ymax) for b in boxes])
+    table = np.frombuffer(rows, _ROW)
+    return counts, table["id"], table["box"]
