@@ -52,9 +52,8 @@ VRF_INLINE void score(const Attention& a, int step, int score_stride) {
         Vec sums[kKeyTile][kQueryTile] = {};
         for (int64_t c = head; c < a.width; c += step) {
           VRF_UNROLL for (int j = 0; j < kKeyTile; ++j) {
-            VRF_UNROLL for (int i = 0; i < kQueryTile; ++i) {
-              sums[j][i] += load(query[i] + c) * load(key[j] + c);
-            }
+            const Vec own = load_once(key[j] + c);
+            VRF_UNROLL for (int i = 0; i < kQueryTile; ++i) sums[j][i] += load(query[i] + c) * own;
           }
         }
         VRF_UNROLL for (int j = 0; j < kKeyTile; ++j) {
@@ -106,10 +105,10 @@ VRF_INLINE void mix(const Attention& a, int step, int score_stride) {
         const float* weights = a.scratch + q * a.heads + head;
         const float* value = a.value;
         for (int k = 0; k < a.keys; ++k, weights += score_stride, value += a.key_stride) {
-          VRF_UNROLL for (int i = 0; i < kQueryTile; ++i) {
-            const Vec weight = repeat<Group>(weights + i * a.heads);
-            VRF_UNROLL for (int j = 0; j < kChannelTile; ++j) {
-              sums[i][j] += weight * load(value + channel[j]);
+          VRF_UNROLL for (int j = 0; j < kChannelTile; ++j) {
+            const Vec own = load_once(value + channel[j]);
+            VRF_UNROLL for (int i = 0; i < kQueryTile; ++i) {
+              sums[i][j] += repeat<Group>(weights + i * a.heads) * own;
             }
           }
         }

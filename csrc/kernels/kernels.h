@@ -39,6 +39,9 @@ struct Matmul {
   // For int8, whose input and weights are words and whose depth counts them: each column's scale,
   // and then what its sum starts from, as an int32.
   const float* columns = nullptr;
+  // For float32 input with many zeros: room for rows * (depth + 1) numbers. A tile of rows then
+  // passes over each column in which it has only zeros, which changes no sum.
+  uint16_t* live = nullptr;
 };
 
 // out = scale * (first + second) + bias
@@ -82,7 +85,8 @@ struct Kernels {
   int panel;
   int group, offset;  // for int8: the values in a 32-bit word, and what is added to an input's
 
-  void (*matmul)(const Matmul&);
+  // Returns how many of the input's rows * depth numbers it multiplied.
+  int64_t (*matmul)(const Matmul&);
   // Rows of any width become words, each row on a scale of its own. `scales` gets those, times
   // `factors` if there are any.
   void (*quantise)(int rows, int width, ConstRows input, const float* factors, Rows out,

@@ -10,18 +10,48 @@ namespace {
 constexpr int kTileRows = 6, kTileVectors = kRegisters == 32 ? 4 : 2;
 constexpr int kPanel = kTileVectors * kLanes;
 
-template <class Sums, int R, int V>
+enum class Input { kDense, kSparse, kInt8 };
+
+// A tile's list in Matmul::live is a count, and then that many columns.
+VRF_INLINE uint16_t* live_list(const Matmul& m, int row) {
+  return m.live + int64_t{row} * (m.depth + 1);
+}
+
+// Returns the count.
+int list_live(const Matmul& m, int row, int rows) {
+  const float* input[kTileRows];
+  VRF_UNROLL for (int r = 0; r < kTileRows; ++r) input[r] = m.input[row + smaller(r, rows - 1)];
+  uint16_t* const list = live_list(m, row);
+  const int depth = m.depth;
+  int64_t count = 0;
+  int k = 0;
+  for (; k + kLanes <= depth; k += kLanes) {
+    Ints bits{};
+    VRF_UNROLL for (int r = 0; r < kTileRows; ++r) bits |= Ints(load(input[r] + k));
+    const Ints any = bits != 0;
+    VRF_UNROLL for (int lane = 0; lane < kLanes; ++lane) {
+      list[count + 1] = k + lane;
+      count -= any[lane];
+    }
+  }
+  for (; k < depth; ++k) list[++count] = k;
+  return list[0] = count;
+}
+
+template <Input Kind, class Sums, int R, int V>
 VRF_INLINE void accumulate(const Matmul& m, int row, const float* weights, const float* ahead,
                            Sums (&sums)[R][V]) {
   const float* input[R];
   VRF_UNROLL for (int r = 0; r < R; ++r) input[r] = m.input[row + r];
-  const int64_t depth = m.depth;
-  _Pragma("GCC unroll 2") for (int64_t k = 0; k < depth; ++k, weights += V * kLanes) {
+  const uint16_t* const live = Kind == Input::kSparse ? live_list(m, row) : nullptr;
+  const int64_t count = Kind == Input::kSparse ? live[0] : m.depth;
+  _Pragma("GCC unroll 2") for (int64_t i = 0; i < count; ++i) {
+    const int64_t k = Kind == Input::kSparse ? live[i + 1] : i;
     Sums w[V];
-    VRF_UNROLL for (int v = 0; v < V; ++v) w[v] = Sums(load(weights + v * kLanes));
+    VRF_UNROLL for (int v = 0; v < V; ++v) w[v] = Sums(load(weights + (k * V + v) * kLanes));
     __builtin_prefetch(ahead + k * (kPanel / 4), 0, 2);
     VRF_UNROLL for (int r = 0; r < R; ++r) {
-      if constexpr (std::is_same_v<Sums, Vec>) {
+      if constexpr (Kind != Input::kInt8) {
         const Vec x = splat(input[r][k]);
         VRF_UNROLL for (int v = 0; v < V; ++v) sums[r][v] += x * w[v];
       } else {
@@ -33,17 +63,17 @@ VRF_INLINE void accumulate(const Matmul& m, int row, const float* weights, const
   }
 }
 
-template <bool Int8, int R, int V>
+template <Input Kind, int R, int V>
 void matmul_tile(const Matmul& m, int row, int column, const float* weights, const float* ahead) {
   Vec sums[R][V];
-  if constexpr (Int8) {
+  if constexpr (Kind == Input::kInt8) {
     Ints exact[R][V];
     VRF_UNROLL for (int r = 0; r < R; ++r) {
       VRF_UNROLL for (int v = 0; v < V; ++v) {
         exact[r][v] = kOffset ? Ints(load(m.columns + m.width + column + v * kLanes)) : Ints{};
       }
     }
-    accumulate(m, row, weights, ahead, exact);
+    accumulate<Kind>(m, row, weights, ahead, exact);
     VRF_UNROLL for (int r = 0; r < R; ++r) {
       VRF_UNROLL for (int v = 0; v < V; ++v) {
         sums[r][v] =
@@ -54,7 +84,7 @@ void matmul_tile(const Matmul& m, int row, int column, const float* weights, con
     VRF_UNROLL for (int r = 0; r < R; ++r) {
       VRF_UNROLL for (int v = 0; v < V; ++v) sums[r][v] = Vec{};
     }
-    accumulate(m, row, weights, ahead, sums);
+    accumulate<Kind>(m, row, weights, ahead, sums);
   }
 
   if (m.scale) {
@@ -85,35 +115,46 @@ void matmul_tile(const Matmul& m, int row, int column, const float* weights, con
 
 // Picks the tile of exactly `rows` x `vectors`.
 template <int R = kTileRows, int V = kTileVectors>
-VRF_INLINE auto choose_tile(bool int8, int rows, int vectors)
-    -> decltype(&matmul_tile<false, 1, 1>) {
+VRF_INLINE auto choose_tile(const Matmul& m, int rows, int vectors)
+    -> decltype(&matmul_tile<Input::kDense, 1, 1>) {
   if constexpr (R > 1) {
-    if (rows < R) return choose_tile<R - 1, V>(int8, rows, vectors);
+    if (rows < R) return choose_tile<R - 1, V>(m, rows, vectors);
   }
   if constexpr (V > 1) {
-    if (vectors < V) return choose_tile<R, V - 1>(int8, rows, vectors);
+    if (vectors < V) return choose_tile<R, V - 1>(m, rows, vectors);
   }
-  return int8 ? matmul_tile<true, R, V> : matmul_tile<false, R, V>;
+  if (m.columns) return matmul_tile<Input::kInt8, R, V>;
+  return m.live ? matmul_tile<Input::kSparse, R, V> : matmul_tile<Input::kDense, R, V>;
 }
 
-void matmul(const Matmul& m) {
-  const int64_t panel_size = int64_t{m.depth} * kPanel;
+int64_t matmul(const Matmul& m) {
+  if (!m.rows) return 0;
+  // Rows are dealt evenly: a last tile of one or two would leave most of the multipliers idle.
   const int tiles = (m.rows + kTileRows - 1) / kTileRows;
+  const int least = m.rows / tiles, taller = m.rows % tiles;
+  int64_t multiplied = m.live ? 0 : int64_t{m.rows} * m.depth;
+  for (int tile = 0, row = 0; m.live && tile < tiles; ++tile) {
+    const int rows = least + (tile < taller);
+    multiplied += rows * list_live(m, row, rows);
+    row += rows;
+  }
+
+  const int64_t panel_size = int64_t{m.depth} * kPanel;
   for (int column = 0; column < m.width; column += kPanel) {
     const int vectors = smaller(kPanel, m.width - column) / kLanes;
+    const auto short_tile = choose_tile(m, least, vectors);
+    const auto tall_tile = choose_tile(m, least + 1, vectors);
     const float* const weights = m.weights + int64_t{column} * m.depth;
     const bool more = column + kPanel < m.width;
-    // Rows are dealt evenly: a last tile of one or two would leave most of the multipliers idle.
-    for (int tile = 0, row = 0; tile < tiles; ++tile) {
-      const int rows = smaller(kTileRows, (m.rows - row + tiles - tile - 1) / (tiles - tile));
+    for (int tile = 0, row = 0; tile < tiles; row += least + (tile++ < taller)) {
       // Each of the last four tiles fetches a quarter of the next panel.
       const int quarter = tile + 4 - tiles;
       const float* const ahead =
           more && quarter >= 0 ? weights + panel_size + quarter * (panel_size / 4) : weights;
-      choose_tile(m.columns, rows, vectors)(m, row, column, weights, ahead);
-      row += rows;
+      (tile < taller ? tall_tile : short_tile)(m, row, column, weights, ahead);
     }
   }
+  return multiplied;
 }
 
 }  // namespace

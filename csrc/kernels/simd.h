@@ -39,6 +39,14 @@ VRF_INLINE int round_up(int n, int step) { return (n + step - 1) / step * step; 
 
 VRF_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 VRF_INLINE void store(float* to, Vec v) { *reinterpret_cast<UnalignedVec*>(to) = v; }
+// For a vector that is used twice. Compilers would load it each time, and loads are the limit.
+VRF_INLINE Vec load_once(const float* from) {
+  Vec v = load(from);
+#if defined(__x86_64__)
+  asm("" : "+v"(v));
+#endif
+  return v;
+}
 VRF_INLINE Vec splat(float x) { return x - Vec{}; }
 VRF_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
 VRF_INLINE Vec magnitude(Vec v) { return Vec(Ints(v) & 0x7fffffff); }

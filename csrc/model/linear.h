@@ -25,7 +25,8 @@ struct Linear {
   Buffer panels;
   Table bias;  // one row, or one a category, or none
   int depth = 0, width = 0;
-  int outputs = 0;  // the width less its last padding
+  int outputs = 0;          // the width less its last padding
+  bool after_relu = false;  // so that much of its input is zero
   // In int8: the depth in words, and Matmul::columns.
   int words = 0;
   Buffer columns;

@@ -1,6 +1,7 @@
 // The kernels applied to a model's layers, with a count of the multiply-adds done.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -49,9 +50,12 @@ class Operations {
       product.depth = layer.words;
       product.input = words;
       product.scale = scales_.data();
+    } else if (layer.after_relu) {
+      live_.resize(std::max<size_t>(live_.size(), rows * (layer.depth + 1)));
+      product.live = live_.data();
     }
-    kernels_.matmul(product);
-    multiply_adds_ += int64_t{rows} * layer.depth * layer.outputs;
+    const int64_t multiplied = kernels_.matmul(product);
+    multiply_adds_ += (layer.words ? int64_t{rows} * layer.depth : multiplied) * layer.outputs;
   }
 
   // Each row of `key_value` is a key followed by its value.
@@ -74,6 +78,7 @@ class Operations {
 
  private:
   Buffer scores_, words_, scales_;
+  std::vector<uint16_t> live_;
   int64_t multiply_adds_ = 0;
 };
 

@@ -1,4 +1,5 @@
-// Numbers distinct strings of bytes, in a fixed amount of memory.
+// Numbers distinct strings of bytes, in a fixed amount of memory: a standard map would allocate
+// during a stream's updates.
 #pragma once
 
 #include <algorithm>

@@ -39,6 +39,11 @@ int attention_width(const Config& config, int heads) {
 Matrix widened(const Matrix& m) { return m.resized(m.rows(), padded(m.columns())); }
 Matrix deepened(const Matrix& m) { return m.resized(padded(m.rows()), m.columns()); }
 
+Linear after_relu(Linear layer) {
+  layer.after_relu = true;
+  return layer;
+}
+
 class Loader {
  public:
   Loader(Weights& weights, Tensors& tensors, Precision precision)
@@ -105,6 +110,7 @@ class Loader {
                              optional(geometry, "join_geometry", geometry, d_)}),
                     words * optional(s, "join_subject", s, d_) + join.bias},
                    true);
+    w_.join.after_relu = true;
     w_.object_table = Table(words * optional(s, "join_object", s, d_));
   }
 
@@ -117,8 +123,9 @@ class Loader {
         w_.encoder_positions = records(positions, qkv);
         w_.frame_query_key_value = pack(qkv.weight);
       }
-      w_.encoder.push_back({self_attention(layer, qkv, i == 0),
-                            {pack(feed_forward_up(layer)), pack(feed_forward_down(layer))}});
+      w_.encoder.push_back(
+          {self_attention(layer, qkv, i == 0),
+           {pack(feed_forward_up(layer)), after_relu(pack(feed_forward_down(layer)))}});
     }
   }
 
@@ -141,7 +148,7 @@ class Loader {
                           {pack(feed_forward_up(layer)), {}}};
       const Affine down = feed_forward_down(layer);
       if (i + 1 < config_.decoder_layers) {
-        loaded.feed_forward.down = pack(down);
+        loaded.feed_forward.down = after_relu(pack(down));
       } else {
         const Affine head = affine("head", d_, config_.outputs());
         w_.head = pack({stacked({deepened(head.weight), down.weight * head.weight}),

@@ -33,6 +33,7 @@ class Exercise {
   }
 
   Floats results;
+  bool skips_exactly = true;
 
  private:
   Floats noise(int count, float low = -1, float high = 1) {
@@ -43,27 +44,30 @@ class Exercise {
 
   void keep(const Floats& values) { results.insert(results.end(), values.begin(), values.end()); }
 
+  // A third of the input's columns are zero, and another third but for one row.
   void matmul(int rows, int depth, int width) {
-    const Floats input = noise(rows * depth), weights = noise(depth * width), scale = noise(rows),
-                 bias = noise(width);
-    Floats panels, out = noise(rows * width);
+    const Floats weights = noise(depth * width), scale = noise(rows), bias = noise(width);
+    Floats input = noise(rows * depth), panels, dense = noise(rows * width), sparse = dense;
+    for (int row = 0; row < rows; ++row) {
+      for (int k = 0; k < depth; ++k) {
+        if (k % 3 == 1 || (k % 3 == 2 && row != k % rows)) input[row * depth + k] = 0;
+      }
+    }
     for (int left = 0; left < width; left += k_.panel) {
       for (auto row = weights.begin(); row != weights.end(); row += width) {
         panels.insert(panels.end(), row + left, row + std::min(left + k_.panel, width));
       }
     }
-    const Rows to{out.data(), width};
-    k_.matmul({rows,
-               depth,
-               width,
-               {input.data(), depth},
-               panels.data(),
-               scale.data(),
-               {bias.data()},
-               to,
-               rows % 2 == 0,
-               to});
-    keep(out);
+    Matmul product{rows,         depth,         width, {input.data(), depth}, panels.data(),
+                   scale.data(), {bias.data()}, {},    rows % 2 == 0,         {}};
+    product.residual = product.out = {dense.data(), width};
+    const int64_t all = k_.matmul(product);
+    std::vector<uint16_t> live(rows * (depth + 1));
+    product.live = live.data();
+    product.residual = product.out = {sparse.data(), width};
+    const int64_t some = k_.matmul(product);
+    skips_exactly &= sparse == dense && (some < all || depth < kPad);
+    keep(dense);
   }
 
   void rowwise(int rows, int width) {
@@ -130,8 +134,10 @@ int main(int arguments, char**) {
   for (float value; std::scanf("%a", &value) == 1;) expected.push_back(value);
   bool passed = true;
   for (const vrf::Kernels* table : tables) {
-    const vrf::Floats actual = vrf::Exercise(*table).results;
-    const bool same = std::equal(actual.begin(), actual.end(), expected.begin(), expected.end(),
+    const vrf::Exercise exercise(*table);
+    const vrf::Floats& actual = exercise.results;
+    const bool same = exercise.skips_exactly &&
+                      std::equal(actual.begin(), actual.end(), expected.begin(), expected.end(),
                                  [](float a, float b) { return std::fabs(a - b) <= 2e-5f; });
     std::printf("%s: %zu values %s\n", table->name, actual.size(), same ? "agree" : "DIFFER");
     passed &= same;
