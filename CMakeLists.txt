@@ -84,7 +84,10 @@ endif()
 
 if(VRF_TESTS)
   if(TARGET kernels_avx2)
-    add_kernels(emulated_vnni -mavx2 -mfma -include ${CMAKE_SOURCE_DIR}/csrc/tests/emulated_vnni.h)
+    foreach(name avxvnni avx512 avx512vnni)
+      add_kernels(emulated_${name} -mavx2 -mfma -Wno-psabi -DEMULATE_${name}
+        -include ${CMAKE_SOURCE_DIR}/csrc/tests/emulation.h)
+    endforeach()
   endif()
   foreach(name integer_test kernels_test)
     add_executable(${name} csrc/tests/${name}.cpp)

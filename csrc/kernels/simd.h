@@ -42,7 +42,7 @@ VRF_INLINE void store(float* to, Vec v) { *reinterpret_cast<UnalignedVec*>(to) =
 // For a vector that is used twice. Compilers would load it each time, and loads are the limit.
 VRF_INLINE Vec load_once(const float* from) {
   Vec v = load(from);
-#if defined(__x86_64__)
+#if defined(__AVX2__) && !defined(__AVX512F__)
   asm("" : "+v"(v));
 #endif
   return v;

@@ -4,13 +4,10 @@
 #include <random>
 #include <vector>
 
-#include "kernels/dispatch.h"
 #include "model/linear.h"
+#include "tests/tables.h"
 
 namespace vrf {
-
-extern const Kernels kernels_emulated_vnni;
-
 namespace {
 
 // Whole numbers, with 127 in every row and column, so that every scale is 1 and floats hold the
@@ -65,12 +62,8 @@ bool exact(const Kernels& kernels, int rows, int depth, int outputs, bool extrem
 }  // namespace vrf
 
 int main() {
-  auto tables = vrf::available_kernels();
-#if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) tables.push_back(&vrf::kernels_emulated_vnni);
-#endif
   bool passed = true;
-  for (const vrf::Kernels* table : tables) {
+  for (const vrf::Kernels* table : vrf::tested_kernels()) {
     int wrong = 0;
     for (const int rows : {1, 2, 3, 4, 5, 6, 7, 17}) {
       for (const int depth : {1, 2, 3, 5, 16, 17, 131, 1024}) {

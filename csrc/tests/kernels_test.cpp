@@ -1,5 +1,5 @@
-// Checks kernels that Python cannot reach, such as NEON's under an emulator, against a recording
-// made where the Python tests run:
+// Checks kernels that Python cannot reach, such as NEON's and AVX-512's in emulation, against a
+// recording made where the Python tests run:
 //
 //   native/kernels_test --record | qemu-aarch64 cross/kernels_test
 #include <algorithm>
@@ -8,8 +8,8 @@
 #include <random>
 #include <vector>
 
-#include "kernels/dispatch.h"
 #include "model/buffer.h"
+#include "tests/tables.h"
 
 namespace vrf {
 namespace {
@@ -125,7 +125,7 @@ class Exercise {
 }  // namespace vrf
 
 int main(int arguments, char**) {
-  const auto tables = vrf::available_kernels();
+  const auto tables = vrf::tested_kernels();
   if (arguments > 1) {
     for (const float value : vrf::Exercise(*tables.back()).results) std::printf("%a\n", value);
     return 0;
