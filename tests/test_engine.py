@@ -78,6 +78,19 @@ def test_threads_change_nothing_in_a_long_scene(features):
         np.testing.assert_array_equal(together.probabilities, alone)
 
 
+def test_threads_share_one_large_window():
+    model = random_model(make_config(resized("paper")))
+    visual = np.random.default_rng(0).normal(size=(1, 12, 3, 1536))
+    boxes = np.tile([0, 0, 30, 30], (1, 12, 2, 1)) + np.arange(24).reshape(12, 2, 1)
+    alone, together = (
+        Forecaster(model, threads=n).forecast_windows(
+            boxes, [[0, 1]], frame_size=SIZE, visual=visual
+        )
+        for n in (1, 2)
+    )
+    np.testing.assert_array_equal(together, alone)
+
+
 def test_python_threads_share_a_forecaster():
     forecaster = Forecaster(MODEL, threads=2)
     videos = [random_tracks(CONFIG, seed, tracks=5, frames=60) for seed in range(8)]

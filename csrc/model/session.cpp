@@ -49,19 +49,25 @@ Forecasts Session::forecast(Recording& recording, const float* visual, int64_t l
     recording.next(std::min<int64_t>(limit - done, kPlanWindows * workers_.size()), plan);
     out.windows.insert(out.windows.end(), plan.windows.begin(), plan.windows.end());
     out.probabilities.resize(out.windows.size() * size);
-    run({workers_.data(), threads_for(plan.windows.size(), kStartWorth), crew}, visual,
+    run({workers_.data(), threads_for(plan, kStartWorth), crew}, visual,
         out.probabilities.data() + done * size, rollout);
   }
   return out;
 }
 
-// The windows share nothing, so each thread plans and runs its own.
+// The windows share nothing, so each thread plans and runs its own, if there are enough.
 std::vector<float> Session::forecast(const WindowBatch& batch, const float* visual) {
   const Config& config = weights_->config;
   std::vector<float> out(batch.count * config.forecast_size());
   Crew crew;
   forget_patterns();
-  const Team all{workers_.data(), threads_for(batch.count, kStartWorth), crew};
+  const int64_t crops = 3 * batch.count * (config.rules.history + 1);
+  const Team all{workers_.data(), threads_for(batch.count, crops, kStartWorth), crew};
+  if (batch.count && batch.count < all.threads) {
+    plan_windows(config.rules, batch, 0, batch.count, plan());
+    run(all, visual, out.data());
+    return out;
+  }
   all.in_blocks(batch.count, kPlanFrames / (config.rules.history + 2),
                 [&](Worker& worker, int begin, int end) {
                   plan_windows(config.rules, batch, begin, end, worker.plan);
@@ -71,8 +77,7 @@ std::vector<float> Session::forecast(const WindowBatch& batch, const float* visu
 }
 
 void Session::run_plan(const float* visual, float* out) {
-  run({workers_.data(), threads_for(plan().windows.size(), kWakeWorth), standing_crew_}, visual,
-      out);
+  run({workers_.data(), threads_for(plan(), kWakeWorth), standing_crew_}, visual, out);
 }
 
 int64_t Session::multiply_adds() const {
@@ -88,10 +93,15 @@ void Session::forget_patterns() {
   for (Worker& worker : workers_) worker.transformer.forget_patterns();
 }
 
-int Session::threads_for(size_t windows, int64_t worth) const {
+int Session::threads_for(const Plan& plan, int64_t worth) const {
+  return threads_for(plan.windows.size(), plan.nodes.size() + plan.unions.size(), worth);
+}
+
+int Session::threads_for(int64_t windows, int64_t crops, int64_t worth) const {
   const Weights& w = *weights_;
-  const int64_t work = static_cast<int64_t>(windows) * w.config.rules.history * w.model *
-                       (3 * w.hidden + 5 * w.attention);
+  const int64_t work =
+      windows * w.config.rules.history * w.model * (3 * w.hidden + 5 * w.attention) +
+      crops * (w.visual.depth + 2 * w.visual_product.depth) * w.graph;
   return static_cast<int>(std::clamp<int64_t>(work / worth, 1, workers_.size()));
 }
 

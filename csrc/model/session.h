@@ -58,7 +58,8 @@ class Session {
   };
 
   void forget_patterns();
-  int threads_for(size_t windows, int64_t worth) const;
+  int threads_for(const Plan& plan, int64_t worth) const;
+  int threads_for(int64_t windows, int64_t crops, int64_t worth) const;
   void run(const Team& team, const float* visual, float* out, bool rollout = false) const;
 
   std::shared_ptr<const Weights> weights_;
