@@ -121,6 +121,12 @@ def test_ids_are_the_inputs_own(read):
     )
 
 
+@pytest.mark.parametrize("lines", [True, False])
+def test_json_names_that_look_like_dates_stay_text(read, lines):
+    text = TABLE.assign(video="2024-01-05").to_json(orient="records", lines=lines)
+    assert read(text).name == "2024-01-05"
+
+
 def test_untracked_boxes_and_wavering_classes(read):
     with pytest.warns(VrfWarning) as notes:
         check(read(CSV.replace(",cup,", ",bowl,", 3) + "5,-1,cup,1,1,9,9\n5,,cup,1,1,9,9\n"))
@@ -235,6 +241,9 @@ REFUSED = {
     "0,3,10,10,40,40,-1,-1,-1,-1": "line 1, column frame: '0' is below the first, 1",
     "1,3,n/a,10,40,40,-1,-1,-1,-1\n2,3,1,1,4,4,-1,-1,-1,-1": "line 1, column left: 'n/a'",
     '{"frame": 1}\n{"frame": NaN}': "line 2",
+    '{"x1": 1}\n\n' * 20_000 + '{"x1": "n/a"}': "line 40001, column x1: .*number to string",
+    '[{"x1": 1}, {"x1": "n/a"}]': "row 2, column x1: .*number to string",
+    '[{"x1": 1}, 5]': "row 2: Expected `object`",
     "": "it is empty",
     b"PAR1junk": "damaged",
     b"PK\3\4junk": "archive cannot be read",

@@ -9,13 +9,12 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from vrf_fast.errors import VrfError, blame
+from vrf_fast.errors import VrfError
 from vrf_fast.readers.delimited import find_opening, read_delimited
 from vrf_fast.readers.head import Head
+from vrf_fast.readers.json_rows import read_json_array, read_json_lines
 from vrf_fast.readers.options import MAX_BOXES, MAX_FILE_BYTES
 from vrf_fast.readers.sheet import Sheet, heading
-
-_BLOCK_BYTES = 2**22
 
 
 def open_sheet(source: Any, known: Collection[str]) -> Sheet:
@@ -31,12 +30,9 @@ def open_sheet(source: Any, known: Collection[str]) -> Sheet:
             return Sheet(_parquet(path, known))
         head.check_is_text()
         if head.text.lstrip().startswith("{"):
-            return Sheet(_json_lines(path))
+            return Sheet(read_json_lines(path))
         if head.text.lstrip().startswith("["):
-            records = msgspec.json.decode(path.read_text("utf-8-sig"), type=list[dict[str, Any]])
-            return Sheet(
-                pa.Table.from_struct_array(pa.array(records, None if records else pa.struct([])))
-            )
+            return Sheet(read_json_array(path))
     except (pa.ArrowException, msgspec.DecodeError, OverflowError, RecursionError) as error:
         raise VrfError(f"damaged, or not a table: {error}") from None
     if opening := find_opening(head.text, lambda cells: is_header(cells, known)):
@@ -58,24 +54,6 @@ def has_columns(path: Path, names: Collection[str]) -> bool:
 
 def is_header(cells: list[str], known: Collection[str]) -> bool:
     return len({*map(heading, cells)} & {*map(heading, known)}) >= 3
-
-
-def _json_lines(path: Path) -> pa.Table:
-    """A block at a time: given the whole file, Arrow takes twice its size."""
-    from pyarrow.json import read_json
-
-    blocks, first = [], 1
-    with path.open("rb") as file:
-        while lines := file.readlines(_BLOCK_BYTES):
-            try:
-                blocks.append(read_json(pa.BufferReader(b"".join(lines))))
-            except pa.ArrowInvalid:  # which names no line
-                for number, line in enumerate(lines, first):
-                    with blame(f"line {number}"):
-                        msgspec.json.decode(line.decode("utf-8-sig").strip() or "{}")
-                raise
-            first += len(lines)
-    return pa.concat_tables(blocks, promote_options="permissive")
 
 
 def _parquet(path: Path, known: Collection[str]) -> pa.Table:
