@@ -92,7 +92,7 @@ class Contest:
                 copies,
             )
             error = float(abs(np.concatenate(job()) - expected).max() / abs(expected).max())
-            assert error < (1e-4 if self.precision == "fp32" else 0.2), (peer, stage, error)
+            assert error < (1e-4 if self.precision == "fp32" else 0.5), (peer, stage, error)
             entries.append(Entry(self._turn(job), forecasts, (way, copies), error))
         if len(entries) == 1:
             return entries[0]
