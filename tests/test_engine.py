@@ -1,5 +1,6 @@
 """What must not change a forecast, and what the engine refuses."""
 
+import multiprocessing
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -115,6 +116,24 @@ def windows(count=2):
         "categories": np.zeros((count, 2), np.int32),
         "frame_size": SIZE,
     }
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("calls", [0, 2])
+def test_a_forked_process_can_use_and_drop_a_threaded_forecaster(calls):
+    held = [Forecaster(MODEL, threads=2)]
+    expected = held[0].forecast_windows(**windows(200))
+
+    def in_the_child():
+        for _ in range(calls):
+            np.testing.assert_array_equal(held[0].forecast_windows(**windows(200)), expected)
+        held.clear()
+
+    child = multiprocessing.get_context("fork").Process(target=in_the_child)
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_the_gil_is_released():

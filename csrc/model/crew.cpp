@@ -22,7 +22,7 @@ void Crew::run(int tasks, int workers, const Job& job) {
   job_ = &job;
   tasks_ = tasks;
   started_ = 0;
-  wake_.notify_all();
+  for (int helper = 1; helper < std::min(tasks, workers); ++helper) wake_.notify_one();
   work(0, lock);
   finished_.wait(lock, [&] { return running_ == 0; });
   if (error_) std::rethrow_exception(std::exchange(error_, nullptr));

@@ -1,10 +1,13 @@
-// Threads for the length of one call. They start when first needed, sleep between jobs and are
-// joined at the end, so nothing spins while idle and a process can fork between calls.
+// Threads that start when first needed and sleep between jobs, so nothing spins while idle. They
+// are kept, since a new one can wait milliseconds for a core of its own.
 #pragma once
+
+#include <unistd.h>
 
 #include <condition_variable>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <thread>
 #include <vector>
@@ -32,6 +35,28 @@ class Crew {
   int tasks_ = 0, started_ = 0, running_ = 0, failed_ = 0;
   bool closing_ = false;
   std::exception_ptr error_;
+};
+
+// A forked process has none of its parent's threads, so it can neither use nor end their crew.
+class OwnCrew {
+ public:
+  ~OwnCrew() { abandon_if_forked(); }
+
+  Crew& get() {
+    abandon_if_forked();
+    if (!crew_) crew_ = std::make_unique<Crew>();
+    return *crew_;
+  }
+
+ private:
+  void abandon_if_forked() {
+    const pid_t now = getpid();
+    if (now != process_) static_cast<void>(crew_.release());
+    process_ = now;
+  }
+
+  std::unique_ptr<Crew> crew_;
+  pid_t process_ = 0;
 };
 
 }  // namespace vrf

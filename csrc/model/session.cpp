@@ -12,8 +12,8 @@ constexpr int kEmbedRows = 96;
 constexpr int kPlanWindows = 480;
 // Frames of unrelated windows that go into one plan.
 constexpr int kPlanFrames = 288;
-// The multiply-adds that pay for starting a thread, and for waking one.
-constexpr int64_t kStartWorth = 20'000'000, kWakeWorth = 5'000'000;
+// The multiply-adds that pay for waking a thread.
+constexpr int64_t kWakeWorth = 5'000'000;
 
 }  // namespace
 
@@ -26,7 +26,7 @@ void Session::Team::in_blocks(size_t count, int block, Function function) const 
     function(workers[worker], static_cast<int>(count * task / tasks),
              static_cast<int>(count * (task + 1) / tasks));
   };
-  if (threads > 1) return crew.run(tasks, threads, std::cref(job));
+  if (threads > 1) return crew.get().run(tasks, threads, std::cref(job));
   for (int task = 0; task < tasks; ++task) job(task, 0);
 }
 
@@ -43,14 +43,13 @@ Forecasts Session::forecast(Recording& recording, const float* visual, int64_t l
   const int64_t size = weights_->config.forecast_size();
   Plan& plan = workers_.front().plan;
   Forecasts out;
-  Crew crew;
   forget_patterns();
   for (int64_t done = 0; !recording.paused() && done < limit; done += plan.windows.size()) {
     recording.next(std::min<int64_t>(limit - done, kPlanWindows * workers_.size()), plan);
     out.windows.insert(out.windows.end(), plan.windows.begin(), plan.windows.end());
     out.probabilities.resize(out.windows.size() * size);
-    run({workers_.data(), threads_for(plan, kStartWorth), crew}, visual,
-        out.probabilities.data() + done * size, rollout);
+    run({workers_.data(), threads_for(plan), crew_}, visual, out.probabilities.data() + done * size,
+        rollout);
   }
   return out;
 }
@@ -59,10 +58,9 @@ Forecasts Session::forecast(Recording& recording, const float* visual, int64_t l
 std::vector<float> Session::forecast(const WindowBatch& batch, const float* visual) {
   const Config& config = weights_->config;
   std::vector<float> out(batch.count * config.forecast_size());
-  Crew crew;
   forget_patterns();
   const int64_t crops = 3 * batch.count * (config.rules.history + 1);
-  const Team all{workers_.data(), threads_for(batch.count, crops, kStartWorth), crew};
+  const Team all{workers_.data(), threads_for(batch.count, crops), crew_};
   if (batch.count && batch.count < all.threads) {
     plan_windows(config.rules, batch, 0, batch.count, plan());
     run(all, visual, out.data());
@@ -71,13 +69,13 @@ std::vector<float> Session::forecast(const WindowBatch& batch, const float* visu
   all.in_blocks(batch.count, kPlanFrames / (config.rules.history + 2),
                 [&](Worker& worker, int begin, int end) {
                   plan_windows(config.rules, batch, begin, end, worker.plan);
-                  run({&worker, 1, crew}, visual, out.data() + begin * config.forecast_size());
+                  run({&worker, 1, crew_}, visual, out.data() + begin * config.forecast_size());
                 });
   return out;
 }
 
 void Session::run_plan(const float* visual, float* out) {
-  run({workers_.data(), threads_for(plan(), kWakeWorth), standing_crew_}, visual, out);
+  run({workers_.data(), threads_for(plan()), crew_}, visual, out);
 }
 
 int64_t Session::multiply_adds() const {
@@ -93,16 +91,16 @@ void Session::forget_patterns() {
   for (Worker& worker : workers_) worker.transformer.forget_patterns();
 }
 
-int Session::threads_for(const Plan& plan, int64_t worth) const {
-  return threads_for(plan.windows.size(), plan.nodes.size() + plan.unions.size(), worth);
+int Session::threads_for(const Plan& plan) const {
+  return threads_for(plan.windows.size(), plan.nodes.size() + plan.unions.size());
 }
 
-int Session::threads_for(int64_t windows, int64_t crops, int64_t worth) const {
+int Session::threads_for(int64_t windows, int64_t crops) const {
   const Weights& w = *weights_;
   const int64_t work =
       windows * w.config.rules.history * w.model * (3 * w.hidden + 5 * w.attention) +
       crops * (w.visual.depth + 2 * w.visual_product.depth) * w.graph;
-  return static_cast<int>(std::clamp<int64_t>(work / worth, 1, workers_.size()));
+  return static_cast<int>(std::clamp<int64_t>(work / kWakeWorth, 1, workers_.size()));
 }
 
 void Session::run(const Team& team, const float* visual, float* out, bool rollout) const {

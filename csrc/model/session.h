@@ -30,8 +30,7 @@ class Session {
                      bool rollout = false);
   std::vector<float> forecast(const WindowBatch& batch, const float* visual);
 
-  // For a caller that makes its own plans: it fills this one, and then runs it. With several
-  // threads, the others sleep between calls.
+  // For a caller that makes its own plans: it fills this one, and then runs it.
   Plan& plan() { return workers_.front().plan; }
   void run_plan(const float* visual, float* out);
 
@@ -51,20 +50,20 @@ class Session {
   struct Team {
     Worker* workers;
     int threads;
-    Crew& crew;
+    OwnCrew& crew;
 
     template <class Function>
     void in_blocks(size_t count, int block, Function function) const;
   };
 
   void forget_patterns();
-  int threads_for(const Plan& plan, int64_t worth) const;
-  int threads_for(int64_t windows, int64_t crops, int64_t worth) const;
+  int threads_for(const Plan& plan) const;
+  int threads_for(int64_t windows, int64_t crops) const;
   void run(const Team& team, const float* visual, float* out, bool rollout = false) const;
 
   std::shared_ptr<const Weights> weights_;
   std::vector<Worker> workers_;
-  Crew standing_crew_;  // of `run_plan`
+  OwnCrew crew_;
 };
 
 }  // namespace vrf

@@ -227,7 +227,7 @@ class Forecaster:
             rename: The model's names for some of the tracker's categories or predicates.
             max_tracks: An update that would make more tracks live is refused.
             threads: The most that an update uses, counting its caller's. The others sleep between
-                updates, and do not survive a fork.
+                updates.
         """
         return Stream(self._weights, self.config, frame_size, max_tracks, _checked(threads), rename)
 
