@@ -17,8 +17,8 @@ VRF_INLINE uint16_t* live_list(const Matmul& m, int row) {
   return m.live + int64_t{row} * (m.depth + 1);
 }
 
-// Returns the count.
-int list_live(const Matmul& m, int row, int rows) {
+// Fills a tile's list, and returns the count.
+int find_live(const Matmul& m, int row, int rows) {
   const float* input[kTileRows];
   VRF_UNROLL for (int r = 0; r < kTileRows; ++r) input[r] = m.input[row + smaller(r, rows - 1)];
   uint16_t* const list = live_list(m, row);
@@ -135,7 +135,7 @@ int64_t matmul(const Matmul& m) {
   int64_t multiplied = m.live ? 0 : int64_t{m.rows} * m.depth;
   for (int tile = 0, row = 0; m.live && tile < tiles; ++tile) {
     const int rows = least + (tile < taller);
-    multiplied += rows * list_live(m, row, rows);
+    multiplied += rows * find_live(m, row, rows);
     row += rows;
   }
 

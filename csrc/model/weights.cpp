@@ -106,11 +106,11 @@ class Loader {
       padded_nodes.push_back(i % w_.graph < g ? i / w_.graph * g + i % w_.graph : -1);
     }
     const int geometry = config_.geometry ? kGeometryWidth : 0;
-    w_.join = pack({stacked({join.weight.transposed().with_columns(padded_nodes).transposed(),
-                             optional(geometry, "join_geometry", geometry, d_)}),
-                    words * optional(s, "join_subject", s, d_) + join.bias},
-                   true);
-    w_.join.after_relu = true;
+    w_.join =
+        after_relu(pack({stacked({join.weight.transposed().with_columns(padded_nodes).transposed(),
+                                  optional(geometry, "join_geometry", geometry, d_)}),
+                         words * optional(s, "join_subject", s, d_) + join.bias},
+                        true));
     w_.object_table = Table(words * optional(s, "join_object", s, d_));
   }
 
