@@ -131,6 +131,8 @@ def _figure_table(found: dict[str, Figures]) -> str:
     names = {
         n: None for each in found.values() for n, x in each.items() if not isinstance(x, str | dict)
     }
+    if "lead" in names:
+        names["lead"] = names.pop("lead")  # last, after every rival
     rows = [[next(iter(found.values()))["unit"].capitalize(), *names]]
     for test, each in found.items():
         label = test.partition("[")[2].rstrip("]") or test.replace("_", " ")

@@ -105,7 +105,7 @@ def test_reading(benchmark, report, tiny, tmp_path, suffix, key_frames):
         with path.open("wb") as file:
             write_tracks(file, tracks, path.suffix)
 
-    def plain():
+    def plain(**options):
         if suffix == "json":
             frames = json.loads(path.read_bytes())["trajectories"]
             return np.array(
@@ -115,13 +115,16 @@ def test_reading(benchmark, report, tiny, tmp_path, suffix, key_frames):
                     for b in boxes
                 ]
             )
-        table = (pd.read_csv if suffix == "csv" else pd.read_parquet)(path)
+        table = (pd.read_csv if suffix == "csv" else pd.read_parquet)(path, **options)
         return table.sort_values(["frame", "track_id"])[
             ["frame", "track_id", "x1", "y1", "x2", "y2"]
         ].to_numpy()
 
-    assert len(plain()) == len(read_tracks(path).boxes)
-    seconds = side_by_side(benchmark, tiny, partial(read_tracks, path), {"json or pandas": plain})
+    rivals = {"json or pandas": plain}
+    if suffix == "csv":
+        rivals["pandas on Arrow"] = partial(plain, engine="pyarrow")
+    assert {len(rival()) for rival in rivals.values()} == {len(read_tracks(path).boxes)}
+    seconds = side_by_side(benchmark, tiny, partial(read_tracks, path), rivals)
     report("milliseconds", with_lead(seconds))
 
 
